@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+
+.PHONY: demo test lint bench docs constraints
+
+demo: $(READY)  ## Build three small packs and serve them with their baselines
+	$(BIN)/linkboard demo $(ARGS)
+
+test: $(READY)  ## Run the tests, which start their own servers
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadscope $(ARGS)
+
+# In the checkout `linkboard` is one file, so mypy and import-linter look at the built package.
+lint: $(READY)  ## ruff on all code; mypy and import-linter on the source
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build/site build/lib
+	$(BIN)/pip install --quiet --no-deps --no-compile --target build/site .
+	cd build/site && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy -p linkboard
+	cd build/site && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+
+bench: $(READY)  ## The quick benchmarks, each beside its peer
+	$(BIN)/python -m benchmarks $(ARGS)
+
+docs: $(READY)  ## Rewrite the generated reference pages
+	$(BIN)/python docs/generate.py
+
+constraints: $(READY)  ## Pin what is installed now
+	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt
+
+$(READY): pyproject.toml constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
+	touch $@

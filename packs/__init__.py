@@ -1,0 +1,1 @@
+"""The pack format: manifest, reading, writing, verification and download."""

@@ -1,0 +1,24 @@
+"""Naming the extra to install when an optional dependency is absent."""
+
+from importlib.util import find_spec
+
+from .errors import MissingExtraError
+
+_MODULES = {
+    "generate": ("numba", "matplotlib"),
+    "models": ("torch", "torch_geometric"),
+    "server": ("apiflask", "celery", "sqlalchemy", "alembic", "waitress", "numba"),
+    "cluster": ("psycopg", "s3fs"),
+}
+
+
+def has_extra(extra: str) -> bool:
+    return all(find_spec(module) for module in _MODULES[extra])
+
+
+def require_extra(extra: str, purpose: str) -> None:
+    if not has_extra(extra):
+        raise MissingExtraError(
+            f"{purpose} needs Linkboard's '{extra}' extra, which is not installed. "
+            f"Install Linkboard again with it, for example: pip install '.[{extra}]'"
+        )

@@ -1,0 +1,137 @@
+"""A pack in words, for `inspect`, its page and its card."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from .manifest import Manifest
+
+TASKS = {
+    "link": "Static link prediction",
+    "node": "Node classification",
+    "temporal": "Temporal link prediction",
+}
+METRICS = {
+    "auroc": "AU-ROC",
+    "ap": "AP",
+    "mrr": "MRR",
+    "hits@10": "Hits@10",
+    "accuracy": "Accuracy",
+    "macro_f1": "Macro F1",
+}
+TRACKS = {
+    "random": "Negatives are random pairs.",
+    "degree": "Negatives have the same training degrees as the positives.",
+    "historical": "Negatives are pairs that occurred earlier, but not in this step.",
+    "inductive": "Negatives are pairs first seen earlier in this split, but not in this step.",
+    "ranking": "Each positive is ranked among earlier partners and random nodes.",
+    "nodes": "The class of each held-out node.",
+}
+SHORTCUTS = {
+    "row_position": "Row position",
+    "id_closeness": "Closeness of node ids",
+    "query_count": "How often the ends occur in the query file",
+    "step_source_count": "How often the source occurs in the step's queries",
+    "given_away": "Share of positives with an end that has no training link",
+    "chance": "Guessing by class frequency",
+}
+MODEL_RULE = (
+    "A score may depend only on its own query, the training and validation data, and earlier "
+    "steps; never on which other queries are in the file."
+)
+_OPENNESS = {
+    "open": "Open: the test answers are public, so scores rest on entrants' honesty",
+    "hidden": "Hidden: the host keeps the test answers until the version is closed",
+}
+
+
+def headline_name(manifest: Manifest) -> str:
+    metric, tracks = METRICS[manifest.headline.metric], manifest.headline.tracks
+    if manifest.task == "node":
+        return metric
+    return (
+        f"{metric} on {tracks[0]}" if len(tracks) == 1 else f"Mean {metric} on {', '.join(tracks)}"
+    )
+
+
+def pack_facts(manifest: Manifest) -> dict[str, str]:
+    facts = {"Task": TASKS[manifest.task], "Answers": _OPENNESS[manifest.answers]}
+    facts |= _stream_facts(manifest) if manifest.task == "temporal" else _graph_facts(manifest)
+    facts["Queries"] = ", ".join(
+        f"{info.queries:,} {split}" for split, info in manifest.splits.items()
+    )
+    facts["Tracks"] = ", ".join(manifest.tracks)
+    if fill := manifest.splits["test"].fill:
+        facts["Random fill (test)"] = ", ".join(
+            f"{t} {share:.1%}" for t, share in fill.items() if t != "random" or share
+        )
+    facts["Headline"] = headline_name(manifest)
+    if grid := manifest.provenance.settings.get("grid"):
+        facts["Parameters"] = "; ".join(
+            f"{name} {', '.join(f'{v:.10g}' for v in values)}" for name, values in grid.items()
+        )
+    facts |= {"Source": manifest.provenance.source, "Licence": manifest.provenance.licence}
+    return facts | ({"Credit": manifest.provenance.credit} if manifest.provenance.credit else {})
+
+
+def audit_rows(audit: dict[str, Any]) -> list[tuple[str, str, str, float]]:
+    """(split, track, shortcut, score) for each shortcut that was tried."""
+    return [
+        (split, track, SHORTCUTS.get(name, name), score)
+        for split, tracks in audit["shortcuts"].items()
+        for track, scores in tracks.items()
+        for name, score in scores.items()
+    ]
+
+
+def _graph_facts(manifest: Manifest) -> dict[str, str]:
+    statistics = manifest.statistics
+    facts = (
+        {"Graphs": f"{manifest.graphs:,} in {statistics['cells']:,} cells"}
+        if manifest.graphs > 1
+        else {}
+    )
+    facts["Nodes"] = f"{statistics['nodes']:,}"
+    facts["Training links" if manifest.task == "link" else "Links"] = f"{statistics['edges']:,}"
+    facts["Split"] = " / ".join(f"{share:.0%}" for share in manifest.provenance.settings["split"])
+    return facts | ({"Classes": str(manifest.classes)} if manifest.classes else {})
+
+
+def _stream_facts(manifest: Manifest) -> dict[str, str]:
+    s = manifest.statistics
+    kind = "bipartite" if manifest.bipartite else "directed" if manifest.directed else "undirected"
+    step = (
+        "200 events"
+        if s["window"] is None
+        else f"a window of {s['window']:,.6g}"
+        if s["window"]
+        else "one timestamp"
+    )
+    first, last = (_time(s[end], s["dated"]) for end in ("first_time", "last_time"))
+    return {
+        "Events": f"{s['events']:,} ({kind}), on {s['pairs']:,} distinct pairs",
+        "Nodes": f"{s['nodes']:,}",
+        "Time span": f"{first} to {last}, with {s['timestamps']:,} distinct times",
+        "Repeated rows": f"{s['repeated_rows']:,}",
+        "Self-loops": f"{s['self_loops']:,}",
+        "Features": f"{s['edge_features']} per event, {s['node_features']} per node",
+        "Split sizes": ", ".join(
+            f"{count:,} {split}" for split, count in s["split_events"].items()
+        ),
+        "Protocol": f"{manifest.protocol}; a step is {step}, and the test split has "
+        f"{s['steps']['test']:,}",
+        **recurrence_facts(s),
+    }
+
+
+def recurrence_facts(indices: dict[str, float]) -> dict[str, str]:
+    return {
+        "Novelty": f"{indices['novelty']:.3f} as the mean over bins of "
+        f"{indices['bin_width']:,.10g}, "
+        f"{indices['novelty_pooled']:.3f} pooled",
+        "Reoccurrence": f"{indices['reoccurrence']:.3f}",
+        "Surprise": f"{indices['surprise']:.3f}",
+    }
+
+
+def _time(value: float, dated: bool) -> str:
+    return f"{datetime.fromtimestamp(value, UTC):%Y-%m-%d %H:%M:%S} UTC" if dated else f"{value:,}"

@@ -1,0 +1,119 @@
+"""One graph of a link or node pack, read when asked for."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse as sp
+
+from .extras import require_extra
+from .store import PackStore, to_frame
+
+if TYPE_CHECKING:
+    from .pyg import Data
+
+
+class Graph:
+    def __init__(self, store: PackStore, row: dict[str, Any]) -> None:
+        self._store = store
+        self.task = store.manifest.task
+        self.index: int = row["graph"]
+        self.cell: int = row["cell"]
+        self.num_nodes: int = row["num_nodes"]
+        self.num_features: int = row["num_features"]
+        self.num_classes: int = row["num_classes"]
+        self.params: dict[str, Any] = {name: row[name] for name in store.manifest.parameters}
+
+    def __repr__(self) -> str:
+        return f"<Graph {self.index} of {self._store.manifest.ref}: {self.num_nodes} nodes>"
+
+    @cached_property
+    def edges(self) -> np.ndarray:
+        """The links a model may see, as an (m, 2) array with src < dst."""
+        return self._columns("edges", "src", "dst")
+
+    @cached_property
+    def features(self) -> sp.csr_array | None:
+        """A sparse (nodes, features) matrix, or None if the graph has no features."""
+        if not self.num_features:
+            return None
+        table = self._store.read_graph("features", self.index)
+        values = table["value"].to_numpy() if "value" in table.column_names else None
+        shape = (self.num_nodes, self.num_features)
+        return feature_matrix(table["node"].to_numpy(), table["feature"].to_numpy(), shape, values)
+
+    @cached_property
+    def labels(self) -> np.ndarray | None:
+        """The class of each training node and -1 for all others; None on the link task."""
+        if self.task != "node":
+            return None
+        nodes, classes = self._columns("labels", "node", "label").T
+        labels = np.full(self.num_nodes, -1)
+        labels[nodes] = classes
+        return labels
+
+    def table(self, name: str) -> pd.DataFrame:
+        """This graph's rows of a per-graph table, such as the host's `coordinates`."""
+        return to_frame(self._store.read_graph(name, self.index))
+
+    def queries(self, split: str = "test") -> pd.DataFrame:
+        self._store.manifest.split(split)
+        return self.table(f"queries/{split}")
+
+    def answers(self, split: str = "val") -> pd.DataFrame:
+        self._store.manifest.split(split)
+        return self.table(f"answers/{split}")
+
+    def targets(self, split: str = "val") -> np.ndarray:
+        """The true label of each query, in query order."""
+        answers = self.answers(split)
+        _, first = np.unique(answers["query_id"].to_numpy(), return_index=True)
+        return answers["label"].to_numpy()[first]
+
+    def adjacency(self) -> sp.csr_array:
+        return adjacency_matrix(self.edges, self.num_nodes)
+
+    def to_pyg(self, sparse: bool = False) -> "Data":
+        """The graph for PyTorch Geometric; with `sparse`, `x` is a sparse CSR tensor."""
+        require_extra("models", "to_pyg()")
+        from .pyg import graph_data
+
+        if (labels := self.labels) is not None:
+            extras = self._node_split(labels)
+        else:
+            extras = {
+                "val_query_index": self._columns("queries/val", "src", "dst").T.copy(),
+                "val_y": self.targets("val"),
+                "test_query_index": self._columns("queries/test", "src", "dst").T.copy(),
+            }
+        return graph_data(self.num_nodes, self.edges, self.features, sparse, **extras)
+
+    def _node_split(self, labels: np.ndarray) -> dict[str, np.ndarray]:
+        val, test = (self._columns(f"queries/{split}", "node")[:, 0] for split in ("val", "test"))
+        known = labels.copy()
+        known[val] = self.targets("val")
+        nodes = np.arange(self.num_nodes)
+        masks = {"val_mask": np.isin(nodes, val), "test_mask": np.isin(nodes, test)}
+        return {"y": known, "train_mask": labels >= 0, **masks}
+
+    def _columns(self, table: str, *names: str) -> np.ndarray:
+        rows = self._store.read_graph(table, self.index)
+        return np.column_stack([rows[name].to_numpy() for name in names]).astype(np.int64)
+
+
+def feature_matrix(
+    nodes: np.ndarray,
+    features: np.ndarray,
+    shape: tuple[int, int],
+    values: np.ndarray | None = None,
+) -> sp.csr_array:
+    """Entries sorted by node, as a matrix; binary unless `values` are given."""
+    data = np.ones(len(nodes), np.float32) if values is None else values.astype(np.float32)
+    starts = np.searchsorted(nodes, np.arange(shape[0] + 1))
+    return sp.csr_array((data, features.astype(np.int64), starts), shape=shape)
+
+
+def adjacency_matrix(edges: np.ndarray, num_nodes: int) -> sp.csr_array:
+    ends = (np.concatenate([edges[:, 1], edges[:, 0]]), np.concatenate([edges[:, 0], edges[:, 1]]))
+    return sp.csr_array((np.ones(2 * len(edges)), ends), shape=(num_nodes, num_nodes))

@@ -1,0 +1,41 @@
+"""`linkboard.load`: a verified pack from a folder, a server or the Hub."""
+
+from os import PathLike
+from pathlib import Path
+
+from .errors import PackError
+from .pack import Pack
+from .progress import Progress, silent
+from .refs import PackRef
+from .store import PackStore
+from .verify import require_intact
+
+PackLike = Pack | str | PathLike[str]
+
+
+def load(source: PackLike, server: str | None = None, *, progress: Progress = silent) -> Pack:
+    """Open `NAME@VERSION` from `server`, `hf://ORG/REPO@VERSION`, or a folder.
+
+    Every file is checked against the manifest. Downloads are cached, and open offline afterwards.
+    """
+    if isinstance(source, Pack):
+        return source
+    if ref := remote_ref(source):
+        from .download import fetch  # the Hub client is slow to import
+
+        return Pack(fetch(ref, server, progress))
+    store = PackStore.open(Path(source).expanduser())
+    require_intact(store.manifest.ref, store.files(), progress)
+    return Pack(store)
+
+
+def remote_ref(source: str | PathLike[str]) -> PackRef | None:
+    """The pack that `source` names, or None if it is a folder."""
+    if Path(source).expanduser().is_dir():
+        return None
+    if not isinstance(source, str) or ("/" in source and not source.startswith("hf://")):
+        raise PackError(
+            f"There is no folder {source}. Give a pack's folder, NAME@VERSION or "
+            "hf://ORG/REPO@VERSION."
+        )
+    return PackRef.parse(source)

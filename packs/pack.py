@@ -1,0 +1,115 @@
+"""The Python interface of a pack."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from .errors import InputError, PackError
+from .extras import require_extra
+from .graph import Graph
+from .manifest import Manifest, Task
+from .store import PackStore, to_frame
+from .stream import Step, iterate_steps, read_events, read_vectors
+
+if TYPE_CHECKING:
+    from .pyg import PackDataset, TemporalData
+
+
+class Pack:
+    """One version of a benchmark. Get one from `linkboard.load`."""
+
+    def __init__(self, store: PackStore) -> None:
+        self.store = store
+        self.manifest: Manifest = store.manifest
+        self.digest = store.digest
+        self.name = self.manifest.name
+        self.version = self.manifest.version
+        self.ref = self.manifest.ref
+        self.task: Task = self.manifest.task
+
+    def __repr__(self) -> str:
+        return f"<Pack {self.ref}: {self.task}, {self.manifest.answers} answers>"
+
+    def public_view(self) -> "Pack":
+        """The pack as a researcher sees it."""
+        return Pack(PackStore(self.store.public, None))
+
+    def table(self, name: str) -> pd.DataFrame:
+        """Any table of the pack by its folder's name, such as `graphs` or `nodes`."""
+        return to_frame(self.store.read(name))
+
+    def queries(self, split: str = "test") -> pd.DataFrame:
+        self.manifest.split(split)
+        return self.table(f"queries/{split}")
+
+    def answers(self, split: str = "val") -> pd.DataFrame:
+        self.manifest.split(split)
+        return self.table(f"answers/{split}")
+
+    def audit(self) -> dict[str, Any]:
+        """The leak audit of the build: with its hidden half, if this is the host's view."""
+        audit = self.store.read_json("public/audit.json")
+        if self.store.sealed and "sealed/audit.json" in self.manifest.files:
+            audit["shortcuts"] |= self.store.read_json("sealed/audit.json")["shortcuts"]
+        return audit
+
+    # Link and node packs
+
+    @cached_property
+    def graph_table(self) -> pd.DataFrame:
+        """One row a graph: its cell, sizes and generator parameters."""
+        return self.table("graphs")
+
+    def graph(self, index: int) -> Graph:
+        self._require("graph()", temporal=False)
+        if not 0 <= index < self.manifest.graphs:
+            raise InputError(f"{self.ref} has graphs 0 to {self.manifest.graphs - 1}, not {index}.")
+        return Graph(self.store, self.graph_table.iloc[[index]].to_dict("records")[0])
+
+    def graphs(self) -> Iterator[Graph]:
+        self._require("graphs()", temporal=False)
+        return map(self.graph, range(self.manifest.graphs))
+
+    # Temporal packs
+
+    @property
+    def num_nodes(self) -> int:
+        self._require("num_nodes", temporal=True)
+        return self.manifest.statistics["nodes"]
+
+    def events(self, split: str | None = None) -> pd.DataFrame:
+        """Events in time order: of `train`, `val` or `test`, or all that the source held."""
+        self._require("events()", temporal=True)
+        return read_events(self.store, split)
+
+    def edge_features(self, split: str) -> np.ndarray | None:
+        """One row for each of `events(split)`, or None if the pack has no edge features."""
+        self._require("edge_features()", temporal=True)
+        return read_vectors(self.store, f"edge_features/{split}")
+
+    def node_features(self) -> np.ndarray | None:
+        self._require("node_features()", temporal=True)
+        return read_vectors(self.store, "node_features")
+
+    def stream(self, split: str = "test") -> Iterator[Step]:
+        """The split step by step: predict a step's queries, then learn from its events."""
+        self._require("stream()", temporal=True)
+        self.manifest.split(split)
+        return iterate_steps(self.store, split)
+
+    def to_pyg(self, sparse: bool = False) -> "TemporalData | PackDataset":
+        """A temporal pack as `TemporalData`; any other as a dataset of its graphs."""
+        require_extra("models", "to_pyg()")
+        from .pyg import PackDataset, temporal_data
+
+        if self.task == "temporal":
+            return temporal_data(self.store)
+        return PackDataset(self.manifest.graphs, lambda index: self.graph(index).to_pyg(sparse))
+
+    def _require(self, what: str, temporal: bool) -> None:
+        if (self.task == "temporal") != temporal:
+            instead = "graphs()" if temporal else "events() and stream()"
+            raise PackError(f"{self.ref} is a {self.task} pack and has no {what}. Use {instead}.")

@@ -1,0 +1,117 @@
+"""Finding and reading the tables of a pack on disk."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from .errors import PackError, SealedError
+from .manifest import MANIFEST_FILE, FileEntry, Manifest
+
+_CATEGORIES = ("track", "part", "split", "side")
+
+
+class PackStore:
+    """A pack's files. `sealed` is None in the researcher's view."""
+
+    def __init__(self, public: Path, sealed: Path | None) -> None:
+        content = (public / MANIFEST_FILE).read_bytes()
+        self.public = public
+        self.sealed = sealed
+        self.manifest = Manifest.parse(content, public / MANIFEST_FILE)
+        self.digest = hashlib.sha256(content).hexdigest()
+        self._tables: dict[str, list[str]] = {}
+        for path in sorted(self.manifest.files):
+            self._tables.setdefault(path.rpartition("/")[0], []).append(path)
+        # A footer with 256 row groups costs more to parse than one graph costs to read.
+        self._footer = lru_cache(maxsize=32)(pq.read_metadata)
+
+    @classmethod
+    def open(cls, folder: Path) -> "PackStore":
+        """Open a built pack (`public/` beside `sealed/`) or a download (`sealed/`
+        inside, if any)."""
+        for public in (folder / "public", folder):
+            if (public / MANIFEST_FILE).is_file():
+                sealed = folder / "sealed"
+                return cls(public, sealed if sealed.is_dir() else None)
+        raise PackError(
+            f"{folder} is not a pack: it has no {MANIFEST_FILE}. Give the folder that "
+            "`linkboard download`, `import` or `generate` wrote; if that was interrupted, rerun it."
+        )
+
+    def files(self) -> dict[Path, FileEntry]:
+        """Every file of this view, with what the manifest says of it."""
+        return {
+            self.locate(path): entry
+            for path, entry in self.manifest.files.items()
+            if self.sealed or path.startswith("public/")
+        }
+
+    def locate(self, path: str) -> Path:
+        side, _, rest = path.partition("/")
+        if side == "public":
+            return self.public / rest
+        if self.sealed is None:
+            raise SealedError(
+                f"This needs {path} of {self.manifest.ref}, which only the host holds until the "
+                "version is closed. Score the 'val' split here, and submit for the test score. "
+                "The host opens the folder that holds both public/ and sealed/."
+            )
+        return self.sealed / rest
+
+    def has(self, table: str) -> bool:
+        return f"public/{table}" in self._tables or (
+            self.sealed is not None and f"sealed/{table}" in self._tables
+        )
+
+    def table_names(self) -> list[str]:
+        """The public tables."""
+        return [name.removeprefix("public/") for name in self._tables if name.startswith("public/")]
+
+    def shards(self, table: str) -> list[Path]:
+        paths = self._tables.get(f"public/{table}") or self._tables.get(f"sealed/{table}")
+        if not paths:
+            raise PackError(f"{self.manifest.ref} has no table '{table}'.")
+        return [self.locate(path) for path in paths]
+
+    def pieces(self, table: str, columns: list[str] | None = None) -> Iterator[pa.Table]:
+        for path in self.shards(table):
+            with self._parquet(path) as file:
+                yield file.read(columns)
+
+    def read(self, table: str, columns: list[str] | None = None) -> pa.Table:
+        return pa.concat_tables(self.pieces(table, columns))
+
+    def row_groups(self, table: str) -> Iterator[pa.Table]:
+        for path in self.shards(table):
+            with self._parquet(path) as file:
+                for group in range(file.num_row_groups):
+                    yield file.read_row_group(group)
+
+    def read_graph(self, table: str, graph: int) -> pa.Table:
+        shard, group = divmod(graph, self.manifest.graphs_per_file)
+        with self._parquet(self.shards(table)[shard]) as file:
+            return file.read_row_group(group, use_threads=False)
+
+    def read_json(self, path: str) -> Any:
+        return json.loads(self.locate(path).read_bytes())
+
+    def _parquet(self, path: Path) -> pq.ParquetFile:
+        footer = self._footer(path)
+        categories = [name for name in footer.schema.names if name in _CATEGORIES]
+        return pq.ParquetFile(path, metadata=footer, read_dictionary=categories)
+
+
+def to_frame(table: pa.Table) -> pd.DataFrame:
+    """Widen integers, so that a user's `src * num_nodes + dst` cannot overflow."""
+    fields = [
+        field.with_type(pa.int64()) if pa.types.is_integer(field.type) else field
+        for field in table.schema
+    ]
+    return table.cast(pa.schema(fields)).to_pandas()

@@ -1,0 +1,17 @@
+"""The one reader of users' tables: CSV and its relatives, or Parquet, plain or gzipped."""
+
+from .dates import DateOrder, read_times
+from .numbers import NumberReader
+from .reader import open_table
+from .source import Column, Limits, TableSource, normalise_name
+
+__all__ = [
+    "Column",
+    "DateOrder",
+    "Limits",
+    "NumberReader",
+    "TableSource",
+    "normalise_name",
+    "open_table",
+    "read_times",
+]

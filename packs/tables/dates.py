@@ -1,0 +1,107 @@
+"""A time column: plain numbers, or dates in one spelling, as seconds since 1970 in UTC."""
+
+import re
+import warnings
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.tseries.api import guess_datetime_format
+
+from .numbers import NumberReader
+from .source import Column
+
+DateOrder = Literal["day-first", "month-first"]
+
+_DATE = re.compile(
+    r"\d[-/]\d|\d\.\d+\.\d{4}|\d{4}\.\d\d?\.\d|\d:\d|[a-z]{3}.*\d|\d.*[a-z]{3}", re.I
+)
+_SHORT_FORM = re.compile(r"\d\d?([-/.])\d\d?\1(\d{4}|\d\d)\b")
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+_ZONE = r":\d\d(?:\.\d+)?\s*(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$"
+
+
+def read_times(column: Column, order: DateOrder | None = None) -> tuple[np.ndarray, bool]:
+    """The times, as int64 if all are whole, and whether they were dates."""
+    kind = column.values.type
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        stamps = pd.DatetimeIndex(pd.to_datetime(column.values.to_pandas(), utc=True))
+        times, dated = _seconds(stamps), True
+    elif column.is_text() and _DATE.search(column.values[0].as_py() or ""):
+        times, dated = _parse_dates(column, order), True
+    else:
+        times, dated = NumberReader().read(column), False
+    if times.dtype.kind == "f":
+        if not (finite := np.isfinite(times)).all():
+            raise column.fault(int(finite.argmin()), "Every event needs a time.")
+        if (times == np.trunc(times)).all() and np.abs(times).max() <= 2**53:
+            times = times.astype(np.int64)
+    return times, dated
+
+
+def _parse_dates(column: Column, order: DateOrder | None) -> np.ndarray:
+    encoded = column.values.fill_null("").dictionary_encode()
+    rows = encoded.indices.to_numpy()
+    spellings = pd.Index(encoded.dictionary.to_pandas())
+    zoned = np.asarray(spellings.str.contains(_ZONE))[rows]
+    if zoned.any() and not zoned.all():
+        raise column.fault(
+            int((zoned != zoned[0]).argmax()),
+            "Some times name a time zone and others do not. Give all of them one, or none.",
+        )
+    readings = [
+        _seconds(_parse_with(spellings, formats))[rows]
+        for formats in _candidate_formats(spellings[0], order)
+    ]
+    complete = [times for times in readings if not np.isnan(times).any()]
+    if not complete:
+        best = min(readings, key=lambda times: np.isnan(times).sum())
+        raise column.fault(
+            int(np.isnan(best).argmax()),
+            "That is not a date spelt like the others. Write dates like 2024-01-31 14:05:00.",
+        )
+    if (differ := complete[0] != complete[-1]).any():
+        raise column.fault(
+            int(differ.argmax()),
+            "The day and month could be either way round. Pass --dates day-first or "
+            "--dates month-first, or write dates like 2024-01-31.",
+        )
+    return complete[0]
+
+
+def _candidate_formats(first: str, order: DateOrder | None) -> list[list[str]]:
+    """One list of formats for each way in which the column might be meant."""
+    if short := _SHORT_FORM.match(first):
+        mark, year = short[1], "%Y" if len(short[2]) == 4 else "%y"
+        days = {"day-first": f"%d{mark}%m{mark}{year}", "month-first": f"%m{mark}%d{mark}{year}"}
+        # Nobody writes the month first with points.
+        order = order or ("day-first" if mark == "." else None)
+        chosen = [days[order]] if order else list(days.values())
+        clocks = [clock + zone for clock in _CLOCKS for zone in ("", "%z", " %z")]
+        return [[day + clock for clock in clocks] for day in chosen]
+    with warnings.catch_warnings(action="ignore"):
+        guess = guess_datetime_format(first)
+    named_month = re.search(r"[a-z]{3}", first, re.I) and re.search(r"\d{4}", first)
+    spelt = [guess] if guess and "%Y" in guess else []
+    return [["ISO8601", *spelt, *(["mixed"] if named_month else [])]]
+
+
+def _parse_with(spellings: pd.Index, formats: list[str]) -> pd.DatetimeIndex:
+    """Spreadsheets drop a midnight's clock, so one column may need several formats."""
+    stamps = pd.Series(pd.NaT, index=range(len(spellings)), dtype="datetime64[us, UTC]")
+    for date_format in formats:
+        open_rows = stamps.isna().to_numpy()
+        if date_format == "mixed":  # slow and lenient: only where a month's name rules out doubt
+            open_rows = open_rows & np.asarray(spellings.str.contains(r"[A-Za-z]{3}"))
+            open_rows = open_rows & np.asarray(spellings.str.contains(r"\d{4}"))
+        if open_rows.any():
+            parsed = pd.to_datetime(
+                spellings[open_rows], format=date_format, errors="coerce", utc=True
+            )
+            stamps[open_rows] = parsed.as_unit("us")
+    return pd.DatetimeIndex(stamps)
+
+
+def _seconds(stamps: pd.DatetimeIndex) -> np.ndarray:
+    return np.where(stamps.isna(), np.nan, stamps.as_unit("us").asi8 / 1e6)

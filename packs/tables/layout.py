@@ -1,0 +1,110 @@
+"""Finding the table in a text file: its separator, its header, and where its rows begin."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .source import normalise_name
+
+WHITESPACE = " "
+COMMENT_MARKS = ("#", "%", "```")
+# The comma comes late because it also occurs inside numbers.
+_SEPARATORS = ("\t", ";", "|", ",", WHITESPACE)
+_NUMBER_OR_DATE = re.compile(r"[-+.]?\d.*|\w{3,9}\.? \d{1,2},? \d{4}.*|[-+]?(nan|inf)", re.I)
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    width: int
+    header: list[str] | None
+    first_line: int
+    """How many lines precede the first data row."""
+
+
+def find_layout(lines: list[str], is_known: Callable[[str], bool]) -> Layout:
+    splits = {
+        separator: [split_line(line, separator) for line in lines] for separator in _SEPARATORS
+    }
+    for separator, rows in splits.items():
+        if layout := _under_known_header(lines, rows, separator, is_known):
+            return layout
+    body = [number for number, line in enumerate(lines) if _has_data(line)]
+    for separator, rows in splits.items():
+        width, count = Counter(len(rows[number]) for number in reversed(body)).most_common(1)[0]
+        if width > 1 and 2 * count >= len(body):
+            return _by_shape(rows, body, separator, width)
+    return _by_shape(splits[","], body, ",", 1)
+
+
+def split_line(line: str, separator: str) -> list[str]:
+    if separator == WHITESPACE:
+        return line.split()
+    try:
+        return [field.strip() for field in next(csv.reader([line], delimiter=separator), [])]
+    except csv.Error:
+        return [line]
+
+
+def has_rows(lines: list[str]) -> bool:
+    return any(map(_has_data, lines))
+
+
+def is_blank(line: str) -> bool:
+    return not line.strip(' \t,;|"')
+
+
+def _has_data(line: str) -> bool:
+    return not is_blank(line) and not line.lstrip().startswith(COMMENT_MARKS)
+
+
+def _under_known_header(
+    lines: list[str], rows: list[list[str]], separator: str, is_known: Callable[[str], bool]
+) -> Layout | None:
+    for number, line in enumerate(lines):
+        # NumPy and SNAP write their header as a comment.
+        names = [normalise_name(name) for name in split_line(line.lstrip("#% "), separator)]
+        known = {name for name in names if is_known(name)}
+        # Letters are also common names for nodes, so a header of letters must lead the table.
+        leads = not any(
+            len(row) == len(rows[number]) and _has_data(text)
+            for row, text in zip(rows[:number], lines, strict=False)
+        )
+        if len(known) < 2 or not (leads or any(len(name) > 1 for name in known)):
+            continue
+        while not names[-1]:
+            names.pop()
+        below = [row for row, text in zip(rows[number + 1 :], lines[number + 1 :], strict=True)
+                 if _has_data(text)]  # fmt: skip
+        width = Counter(map(len, below)).most_common(1)[0][0] if below else len(names)
+        if width >= len(names) and not (below and _names_columns(below[0], is_known)):
+            return Layout(separator, width, names, number + 1)
+    return None
+
+
+def _names_columns(row: list[str], is_known: Callable[[str], bool]) -> bool:
+    """A better header follows, so the line above it was a title."""
+    typed = any(map(_NUMBER_OR_DATE.fullmatch, row))
+    return not typed and sum(is_known(normalise_name(name)) for name in row) == len(row)
+
+
+def _by_shape(rows: list[list[str]], body: list[int], separator: str, width: int) -> Layout:
+    """No name is familiar. A header is then a row of words above columns of numbers."""
+    fitting = [number for number in body if len(rows[number]) == width]
+    if not fitting:
+        return Layout(separator, width, None, body[0])
+    last = [rows[number] for number in fitting[len(fitting) // 2 :]]
+    numeric = [i for i in range(width) if all(_NUMBER_OR_DATE.fullmatch(row[i]) for row in last)]
+    header = None
+    for number in body:
+        row = rows[number]
+        if len(row) != width:
+            if row and all(map(_NUMBER_OR_DATE.fullmatch, row[-1:] + row[:1])):
+                break  # a faulty data row, which must be reported and not skipped as a title
+        elif numeric and not any(_NUMBER_OR_DATE.fullmatch(row[i]) for i in numeric):
+            header = [normalise_name(name) for name in row]
+        else:
+            break
+    return Layout(separator, width, header, number)

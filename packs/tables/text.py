@@ -1,0 +1,164 @@
+"""Delimited text, read as strings a block at a time. Numbers are parsed by whoever wants them."""
+
+import codecs
+import io
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from ..errors import TableError
+from .layout import COMMENT_MARKS, WHITESPACE, find_layout, has_rows, is_blank, split_line
+from .source import Column, Limits, TableSource, shorten
+
+_BLOCK_BYTES = 1 << 20
+_SAMPLE_LINES = 200
+_MAX_ODD_LINES = 100_000
+FEATURE_TAIL = "comma_separated_list_of_features"  # JODIE's one name for many columns
+
+
+class TextSource(TableSource):
+    unit = "line"
+
+    def __init__(
+        self,
+        content: Callable[[], io.BufferedReader],
+        is_known: Callable[[str], bool],
+        limits: Limits,
+        label: str,
+    ) -> None:
+        self.label = label
+        self._content = content
+        self._limits = limits
+        self._fillers = 0
+        lines = self._first_lines()
+        self._layout = layout = find_layout(lines, is_known)
+        self.separator, self.header, self.width = layout.separator, layout.header, layout.width
+        above = lines[: layout.first_line - (self.header is not None)]
+        self.comments = [line for line in above if not is_blank(line)]
+        self.sample = [split_line(line, layout.separator) for line in lines[layout.first_line :]]
+        if self.width > limits.columns:
+            raise self.too_large("columns", limits.columns)
+        if self.header and self.header[-1] != FEATURE_TAIL:
+            for number, row in enumerate(self.sample, start=layout.first_line + 1):
+                if len(row) == self.width and any(row[len(self.header) :]):
+                    raise self._ragged(number, lines[number - 1], len(self.header))
+
+    def batches(self, indices: Sequence[int]) -> Iterator[list[Column]]:
+        if not any(self.sample):
+            return
+        read = self._spaced if self.separator == WHITESPACE else self._delimited
+        for values, lines in read(indices):
+            values = [_trim(column) for column in values]
+            filled = np.logical_or.reduce(
+                [pc.binary_length(column).to_numpy() for column in values]
+            )
+            if not filled.all():
+                values, lines = [column.filter(filled) for column in values], lines[filled]
+            yield [
+                Column(self.column_name(index), column, lines, self)
+                for index, column in zip(indices, values, strict=True)
+            ]
+
+    def _first_lines(self) -> list[str]:
+        start = self._content().read(_BLOCK_BYTES)
+        try:
+            text = codecs.getincrementaldecoder("utf-8-sig")().decode(start)
+        except UnicodeDecodeError as error:
+            raise TableError(f"{self.label} is not UTF-8 text. Save it as CSV in UTF-8.") from error
+        lines = re.split(r"\r\n|\r|\n", text, maxsplit=_SAMPLE_LINES)
+        if len(lines) > _SAMPLE_LINES or len(start) == _BLOCK_BYTES:
+            lines.pop()  # the rest, or a line cut short
+        if not has_rows(lines):
+            raise TableError(
+                f"{self.label} has no rows in its first {_SAMPLE_LINES} lines or 1 MB. "
+                "Did its export fail?"
+            )
+        return lines
+
+    def _delimited(self, indices: Sequence[int]) -> Iterator[tuple[list[pa.Array], np.ndarray]]:
+        options = {"delimiter": self.separator, "newlines_in_values": True}
+        return self._blocks(self.width, indices, options)
+
+    def _spaced(self, indices: Sequence[int]) -> Iterator[tuple[list[pa.Array], np.ndarray]]:
+        for (text,), lines in self._blocks(1, [0], {"delimiter": "\x1f", "quote_char": False}):
+            fields = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(text))
+            fits = pc.list_value_length(fields).to_numpy() == self.width
+            odd = ~fits & (pc.binary_length(text).to_numpy() > 0)
+            for row in np.flatnonzero(odd):
+                if not self._is_filler(line := text[row].as_py()):
+                    raise self._ragged(lines[row], line, self.width)
+            fits &= ~pc.match_substring_regex(text, r"^\s*[#%]\s").to_numpy(zero_copy_only=False)
+            fields = fields.filter(fits)
+            yield [pc.list_element(fields, index) for index in indices], lines[fits]
+
+    def _blocks(
+        self, width: int, indices: Sequence[int], options: dict[str, object]
+    ) -> Iterator[tuple[list[pa.Array], np.ndarray]]:
+        skipped: list[int] = []
+        refused: list[TableError] = []
+        self._fillers = 0
+
+        def on_ragged(row: csv.InvalidRow) -> str:
+            if self._is_filler(row.text):
+                skipped.append(row.number)
+                return "skip"
+            refused.append(self._ragged(row.number, row.text, self.width))
+            return "error"
+
+        names = [str(index) for index in range(width)]
+        wanted = [names[index] for index in indices]
+        first, rows, size = self._layout.first_line, 0, 0
+        try:
+            for block in csv.open_csv(
+                self._content(),
+                csv.ReadOptions(
+                    use_threads=False, block_size=_BLOCK_BYTES, skip_rows=first, column_names=names
+                ),
+                csv.ParseOptions(
+                    ignore_empty_lines=False, invalid_row_handler=on_ragged, **options
+                ),
+                csv.ConvertOptions(
+                    include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())
+                ),
+            ):
+                lines = np.arange(rows, rows + len(block)) + first + 1
+                lines += np.searchsorted(skipped - np.arange(len(skipped)), lines, side="right")
+                rows, size = rows + len(block), size + block.nbytes
+                if rows > self._limits.rows:
+                    raise self.too_large("rows", self._limits.rows)
+                if size > self._limits.bytes:
+                    raise self.too_large("bytes", self._limits.bytes)
+                yield block.columns, lines
+        except pa.ArrowInvalid:
+            if refused:
+                raise refused[0] from None
+            raise
+
+    def _is_filler(self, line: str) -> bool:
+        """Blank lines and comments may stand anywhere, in numbers that cost no time."""
+        self._fillers += 1
+        harmless = is_blank(line) or line.lstrip().startswith(COMMENT_MARKS)
+        return harmless and self._fillers <= _MAX_ODD_LINES
+
+    def _ragged(self, number: int, line: str, expected: int) -> TableError:
+        if self._fillers > _MAX_ODD_LINES:
+            return self.too_large("blank or comment lines", _MAX_ODD_LINES)
+        found = len(split_line(line, self._layout.separator))
+        cause = (
+            "A decimal comma, an unquoted separator or unnamed row labels would do that."
+            if found > expected
+            else "Is it a note or a total, or was the file cut short?"
+        )
+        return TableError(
+            f"{self.label}, line {number:,}: expected {expected} fields but found {found} in "
+            f"{shorten(line, 60)!r}. {cause} Correct or remove the line."
+        )
+
+
+def _trim(column: pa.Array) -> pa.Array:
+    # Quotes survive parsing when a space precedes them, or when spaces separate the fields.
+    return pc.utf8_trim(column, ' \t"\u00a0')

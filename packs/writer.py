@@ -1,0 +1,110 @@
+"""Writing a pack table by table, so that memory does not grow with it."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from .atomic import require_vacant, staged
+from .manifest import MANIFEST_FILE, Manifest
+from .parallel import ordered_map
+from .verify import describe_file
+
+GRAPHS_PER_FILE = 256
+MAX_ROW_GROUP = 64 * 1024 * 1024
+
+
+class TableWriter:
+    """One table: a folder of Parquet files in which each `append` is one row group."""
+
+    def __init__(self, folder: Path, groups_per_file: int | None) -> None:
+        self._folder = folder
+        self._groups_per_file = groups_per_file
+        self._groups = 0
+        self._file: pq.ParquetWriter | None = None
+
+    def append(self, columns: Mapping[str, Any] | pa.Table) -> None:
+        table = columns if isinstance(columns, pa.Table) else pa.table(dict(columns))
+        shard, position = divmod(self._groups, self._groups_per_file or self._groups + 1)
+        if self._file is None or position == 0:
+            self.close()
+            self._file = _open_parquet(self._folder / f"{shard:05d}.parquet", table.schema)
+        self._file.write_table(table, row_group_size=MAX_ROW_GROUP)
+        self._groups += 1
+
+    def close(self) -> None:
+        if self._file is not None:
+            self._file.close()
+            self._file = None
+
+
+class PackWriter:
+    def __init__(self, root: Path, groups_per_file: int | None) -> None:
+        self._root = root
+        self._groups_per_file = groups_per_file
+        self._tables: dict[Path, TableWriter] = {}
+
+    def append(
+        self, table: str, columns: Mapping[str, Any] | pa.Table, sealed: bool = False
+    ) -> None:
+        folder = self._path(table, sealed)
+        if folder not in self._tables:
+            folder.mkdir(parents=True)
+            self._tables[folder] = TableWriter(folder, self._groups_per_file)
+        self._tables[folder].append(columns)
+
+    def write_json(self, name: str, document: Any, sealed: bool = False) -> None:
+        text = json.dumps(document, indent=1, allow_nan=False)
+        self._path(name, sealed).write_text(text, encoding="utf-8")
+
+    def finish(self, manifest: Manifest) -> None:
+        """Write the manifest last: without it, the folder is not a pack."""
+        self.close()
+        paths = sorted(path for path in self._root.rglob("*") if path.is_file())
+        names = (path.relative_to(self._root).as_posix() for path in paths)
+        files = dict(zip(names, ordered_map(describe_file, paths), strict=True))
+        complete = manifest.model_copy(update={"files": files})
+        self._path(MANIFEST_FILE, sealed=False).write_bytes(
+            complete.model_dump_json(indent=1).encode()
+        )
+
+    def close(self) -> None:
+        for table in self._tables.values():
+            table.close()
+
+    def _path(self, name: str, sealed: bool) -> Path:
+        return self._root / ("sealed" if sealed else "public") / name
+
+
+@contextmanager
+def writing_pack(out: Path, groups_per_file: int | None = None) -> Iterator[PackWriter]:
+    """Build beside `out`, and move the pack there only when the block ends well."""
+    require_vacant(out)
+    with staged(out) as draft:
+        (draft / "public").mkdir(parents=True)
+        (draft / "sealed").mkdir(mode=0o700)
+        writer = PackWriter(draft, groups_per_file)
+        try:
+            yield writer
+        finally:
+            writer.close()
+
+
+def _open_parquet(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
+    # Sorted ids shrink to a few bits as deltas. Without the Arrow schema, dictionary columns read
+    # back as plain text in any tool, the Hub's viewer included.
+    return pq.ParquetWriter(
+        path,
+        schema,
+        compression="zstd",
+        store_schema=False,
+        write_statistics=False,
+        use_dictionary=[field.name for field in schema if pa.types.is_dictionary(field.type)],
+        column_encoding={
+            field.name: "DELTA_BINARY_PACKED" for field in schema if pa.types.is_integer(field.type)
+        },
+    )

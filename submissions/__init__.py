@@ -1,0 +1,1 @@
+"""The prediction file: read, validate, write; and the HTTP client that sends it."""

@@ -1,0 +1,175 @@
+"""The documents of the HTTP API, shared by the server and the client."""
+
+import unicodedata
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, Field
+
+from ..packs.manifest import Manifest, Openness, Task
+from .report import Headline, Interval, Part, Report, TrackScores
+
+SUBMISSION_ID_PATTERN = r"[0-9a-f]{16}"
+_DIRECTION_OVERRIDES = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
+
+Status = Literal["queued", "scoring", "scored", "rejected", "failed"]
+Visibility = Literal["public", "private", "withdrawn", "hidden"]
+
+
+def _one_line(text: str) -> str:
+    text = unicodedata.normalize("NFC", " ".join(text.split()))
+    if any(unicodedata.category(c) in ("Cc", "Cs") or c in _DIRECTION_OVERRIDES for c in text):
+        raise ValueError("must not contain control characters")
+    return text
+
+
+def _visible(text: str) -> str:
+    if not any(unicodedata.category(character)[0] in "LNPS" for character in text):
+        raise ValueError("must not be blank")
+    return text
+
+
+_LINE = AfterValidator(_one_line)
+Name = Annotated[str, Field(min_length=1, max_length=80), _LINE, AfterValidator(_visible)]
+Link = Annotated[str, Field(max_length=500), _LINE]
+Paragraph = Annotated[str, Field(max_length=1000), _LINE]
+
+
+class ErrorDetail(BaseModel):
+    code: str
+    message: str
+
+
+class ErrorReply(BaseModel):
+    error: ErrorDetail
+
+
+class PackSummary(BaseModel):
+    name: str
+    version: int
+    ref: str
+    task: Task
+    answers: Openness
+    description: str
+    digest: str
+    tracks: list[str]
+    closed: bool
+    hub_repo: str | None = Field(description="Set once the version is published")
+    hub_commit: str | None
+
+
+class PackList(BaseModel):
+    packs: list[PackSummary]
+
+
+class PackDetail(PackSummary):
+    manifest: Manifest
+    versions: list[int]
+    max_upload_bytes: int
+    daily_quota: int
+
+
+class SignUp(BaseModel):
+    name: Name
+    invitation: str = Field("", max_length=100, description="Needed where sign-up is by invitation")
+
+
+class Credentials(BaseModel):
+    id: str = Field(description="The team's id")
+    name: str
+    token: str = Field(description="Shown once; the server keeps only its hash")
+
+
+class EntryDetails(BaseModel):
+    method: Name
+    description: Paragraph = ""
+    paper: Link = ""
+    code: Link = ""
+    private: bool = Field(False, description="Keep the entry off the board until it is published")
+
+
+class EntryChange(BaseModel):
+    """Only what is given changes. A public entry cannot become private again."""
+
+    description: Paragraph | None = None
+    paper: Link | None = None
+    code: Link | None = None
+    visibility: Literal["public", "withdrawn"] | None = None
+
+
+class Flag(BaseModel):
+    kind: Literal["identical", "above_ceiling"]
+    message: str
+
+
+class EntryFacts(BaseModel):
+    id: str
+    team: str
+    team_id: str
+    method: str
+    description: str
+    paper: str
+    code: str
+    baseline: bool
+    submitted_at: datetime
+    flags: list[Flag] = []
+    edgebank_correlation: float | None = Field(None, description="Temporal packs only")
+
+
+class Submission(EntryFacts):
+    pack: str
+    status: Status
+    visibility: Visibility
+    queue_position: int | None = Field(None, description="1 is next; set while queued")
+    report: Report | None = None
+    final_report: Report | None = Field(None, description="The private part, once closed")
+    error: ErrorDetail | None = None
+    hidden_reason: str | None = None
+
+
+class Team(BaseModel):
+    id: str
+    name: str
+    submissions: list[Submission] = Field(description="The latest 200 that the caller may see")
+
+
+class BoardEntry(EntryFacts):
+    rank: int | None = Field(description="By the headline; null for the oracle")
+    group: int | None = Field(description="Shared by entries that cannot be told from its leader")
+    ceiling: bool
+    runs: int
+    headline: Headline
+    tracks: TrackScores
+    intervals: dict[str, dict[str, Interval]]
+    ties: dict[str, float]
+
+
+class Leaderboard(BaseModel):
+    pack: str
+    digest: str
+    answers: Openness
+    closed: bool
+    part: Part
+    region: dict[str, float] = Field(description="The generator parameters that were fixed")
+    blocks: int = Field(description="How many graphs or blocks the scores average")
+    conservative: bool
+    total: int = Field(description="Entries that pass the filters, baselines apart")
+    page: int
+    pages: int
+    entries: list[BoardEntry]
+
+
+class JobProgress(BaseModel):
+    stage: str
+    done: int
+    total: int
+
+
+class JobState(BaseModel):
+    id: str
+    kind: str
+    status: Literal["queued", "running", "done", "failed"]
+    attempts: int
+    progress: JobProgress | None
+    result: dict[str, Any] | None
+    error: str | None

@@ -1,0 +1,96 @@
+"""Requests to a Linkboard server, with its errors as ours."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import httpx2
+from pydantic import BaseModel, ValidationError
+
+from ..packs.errors import InputError, ServerError
+from ..packs.progress import Progress
+from .schemas import ErrorReply
+
+Reply = TypeVar("Reply", bound=BaseModel)
+_RETRY_STATUSES = (502, 503, 504)
+
+
+class Transport:
+    def __init__(self, server: str, patience: float) -> None:
+        self.server = server
+        self._patience = patience
+        self._http = httpx2.Client(
+            base_url=f"{server}/api/v1", timeout=httpx2.Timeout(120, connect=10)
+        )
+        self._has_answered = False
+
+    def call(self, reply_type: type[Reply], method: str, path: str, **options: Any) -> Reply:
+        reply = self.send(method, path, **options)
+        try:
+            return reply_type.model_validate_json(reply.content)
+        except ValidationError as error:
+            raise self._not_linkboard(reply) from error
+
+    def send(
+        self,
+        method: str,
+        path: str,
+        token: str | None = None,
+        body: Callable[[], Iterator[bytes]] | None = None,
+        repeatable: bool = True,
+        **options: Any,
+    ) -> httpx2.Response:
+        """A server that has answered before is given time to come back from a restart."""
+        if token and not (token.isascii() and token.isprintable()):
+            raise InputError("The token holds characters that no token has. Copy it again.")
+        headers = options.pop("headers", {}) | (
+            {"Authorization": f"Bearer {token}"} if token else {}
+        )
+        give_up, pause = time.monotonic() + self._patience, 0.1
+        while True:
+            patient = repeatable and time.monotonic() < give_up
+            try:
+                reply = self._http.request(
+                    method, path, headers=headers, content=body and body(), **options
+                )
+            except httpx2.TransportError as error:
+                if not (patient and self._has_answered):
+                    raise ServerError(
+                        f"Cannot reach {self.server} ({error}). Check the address, and that the "
+                        "server is running. Repeating the command is safe.",
+                        "unreachable",
+                    ) from error
+            else:
+                self._has_answered = True
+                if reply.is_success:
+                    return reply
+                if not (patient and reply.status_code in _RETRY_STATUSES):
+                    raise self._refusal(reply)
+            time.sleep(pause)
+            pause = min(2 * pause, 2)
+
+    def _refusal(self, reply: httpx2.Response) -> ServerError:
+        try:
+            error = ErrorReply.model_validate_json(reply.content).error
+        except ValidationError:
+            return self._not_linkboard(reply)
+        return ServerError(error.message, error.code, reply.status_code)
+
+    def _not_linkboard(self, reply: httpx2.Response) -> ServerError:
+        moved = f", pointing to {reply.headers['location']}" if reply.has_redirect_location else ""
+        return ServerError(
+            f"{self.server} answered {reply.status_code} {reply.reason_phrase}{moved}, and "
+            "not as a "
+            "Linkboard server does. Check the address, or the proxy in front of it.",
+            status=reply.status_code,
+        )
+
+
+def file_chunks(path: Path, progress: Progress) -> Iterator[bytes]:
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        for chunk in iter(partial(file.read, 1 << 20), b""):
+            yield chunk
+            progress("Uploading", file.tell(), size)

@@ -1,0 +1,1 @@
+"""Metrics, the scorer, statistics, and graph diagnostics with their plots."""

@@ -1,0 +1,101 @@
+"""How much of a stream repeats: the TEA and TET data and indices of Poursafaei et al. (2022)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ...packs.errors import InputError
+from ...packs.pack import Pack
+from ...packs.pairs import pair_keys, sorted_distinct
+
+DAY = 86_400
+MAX_BINS = 100_000
+_TARGET_BINS = 50
+
+
+@dataclass(frozen=True)
+class Recurrence:
+    """A stream reduced to which pair occurs in which time bin."""
+
+    start: float
+    bin_width: float
+    pair: np.ndarray
+    """With `bin`, each distinct (pair, bin) once, sorted. Pairs count up by first appearance."""
+    bin: np.ndarray
+    before: np.ndarray
+    """For each pair: does it occur before the test split?"""
+    in_test: np.ndarray
+    test_start: float
+
+    @classmethod
+    def of_pack(cls, pack: Pack, bin_width: float | None = None) -> "Recurrence":
+        events = pack.events()
+        src, dst, times = (events[name].to_numpy() for name in ("src", "dst", "time"))
+        return cls.of(src, dst, times, int((events["split"] != "test").sum()), bin_width)
+
+    @classmethod
+    def of(
+        cls,
+        src: np.ndarray,
+        dst: np.ndarray,
+        times: np.ndarray,
+        test_start: int,
+        bin_width: float | None = None,
+    ) -> "Recurrence":
+        """`test_start` is the first test event. `bin_width` is in the unit of `times`."""
+        pairs, distinct = pd.factorize(pair_keys(src, dst))
+        width = default_bin_width(times) if bin_width is None else bin_width
+        if not 0 < width < np.inf or (times[-1] - times[0]) / width > MAX_BINS:
+            raise InputError(
+                f"A bin width of {width:g} does not suit a span of {times[-1] - times[0]:g}. "
+                f"It must be positive and give at most {MAX_BINS:,} bins."
+            )
+        bins = ((times - times[0]) // width).astype(np.int64)
+        pair, bin_ = np.divmod(sorted_distinct(pairs * (bins[-1] + 1) + bins), bins[-1] + 1)
+        before, in_test = (
+            np.bincount(part, minlength=len(distinct)) > 0 for part in np.split(pairs, [test_start])
+        )
+        return cls(
+            float(times[0]), float(width), pair, bin_, before, in_test, float(times[test_start])
+        )
+
+    def first_and_last(self) -> tuple[np.ndarray, np.ndarray]:
+        """The bins in which each pair first and last appears."""
+        starts = np.flatnonzero(np.diff(self.pair, prepend=-1))
+        return self.bin[starts], self.bin[np.append(starts[1:], len(self.bin)) - 1]
+
+    def appearances(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each bin, how many distinct pairs are new and how many repeated."""
+        distinct = np.bincount(self.bin)
+        new = np.bincount(self.first_and_last()[0], minlength=len(distinct))
+        return new, distinct - new
+
+    def indices(self) -> dict[str, float]:
+        new, repeated = self.appearances()
+        distinct = new + repeated
+        both = np.count_nonzero(self.before & self.in_test)
+        return {
+            "bin_width": self.bin_width,
+            "novelty": float(np.mean(new[distinct > 0] / distinct[distinct > 0])),
+            "novelty_pooled": float(new.sum() / distinct.sum()),
+            "reoccurrence": float(both / self.before.sum()),
+            "surprise": float(1 - both / self.in_test.sum()),
+        }
+
+
+def default_bin_width(times: np.ndarray) -> float:
+    """A snapshot if there are few; else a round width that gives at most about 50 bins."""
+    gaps = np.diff(times)
+    gaps = gaps[gaps > 0]
+    span = float(times[-1] - times[0])
+    if len(gaps) and span / gaps.min() <= 2 * _TARGET_BINS:
+        return float(gaps.min())
+    least = span / _TARGET_BINS
+    if DAY <= least <= 365 * DAY:  # a span like this is nearly always in seconds
+        return float(
+            next(days for days in (1, 2, 5, 7, 14, 30, 60, 90, 180, 365) if days * DAY >= least)
+            * DAY
+        )
+    power = 10.0 ** np.floor(np.log10(least))
+    return float(next(step * power for step in (1, 2, 5, 10) if step * power >= least))

@@ -1,0 +1,80 @@
+"""The TEA and TET plots."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter, MaxNLocator, StrMethodFormatter
+
+from .recurrence import DAY, Recurrence
+from .style import COLOURS, GREY, new_figure
+
+_TET_ROWS, _TET_COLUMNS = 450, 900
+_KINDS = {"Before the test split only": COLOURS[2], "Both": COLOURS[4], "Test only": COLOURS[1]}
+
+
+def tea_figure(recurrence: Recurrence, dated: bool) -> Figure:
+    figure, ((axes,),) = new_figure(7.2, 4)
+    new, repeated = recurrence.appearances()
+    edges = np.arange(len(new) + 1)
+    axes.stairs(repeated + new, edges, baseline=repeated, fill=True, color=COLOURS[1], label="New")
+    axes.stairs(repeated, edges, fill=True, color=GREY, label="Repeated")
+    axes.set_ylabel("Distinct pairs")
+    _time_axis(axes, recurrence, dated)
+    figure.legend(loc="outside upper left", ncols=3, frameon=False)
+    return figure
+
+
+def tet_figure(recurrence: Recurrence, dated: bool) -> Figure:
+    """A picture of fixed size whatever the stream's: a row of pixels stands for many pairs."""
+    figure, ((axes,),) = new_figure(7.2, 4.6)
+    first, last = recurrence.first_and_last()
+    pairs, bins = len(first), int(recurrence.bin.max()) + 1
+    rank = np.argsort(np.lexsort((last, first)))
+    rows, columns = min(pairs, _TET_ROWS), min(bins, _TET_COLUMNS)
+    pixel = (rank[recurrence.pair] * rows // pairs) * columns + recurrence.bin * columns // bins
+    kind = (recurrence.in_test.astype(int) + ~recurrence.before)[recurrence.pair]
+    counts = np.bincount(pixel * 3 + kind, minlength=rows * columns * 3).reshape(rows, columns, 3)
+    total = counts.sum(axis=2, keepdims=True)
+    colour = counts @ np.array([to_rgb(c) for c in _KINDS.values()]) / np.maximum(total, 1)
+    # The square root keeps rare reappearances visible beside the dense front of new pairs.
+    ink = np.sqrt(total / total.max())
+    axes.imshow(
+        1 - ink * (1 - colour),
+        origin="lower",
+        aspect="auto",
+        extent=(0, bins, 0, pairs),
+        interpolation="nearest",
+    )
+    axes.set_ylabel("Pairs, by first and then last appearance")
+    _time_axis(axes, recurrence, dated)
+    handles = [Patch(color=colour, label=label) for label, colour in _KINDS.items()]
+    figure.legend(
+        handles=[*handles, *axes.lines],
+        loc="outside upper left",
+        ncols=4,
+        frameon=False,
+        fontsize=9,
+    )
+    return figure
+
+
+def _time_axis(axes: Any, recurrence: Recurrence, dated: bool) -> None:
+    start, width = recurrence.start, recurrence.bin_width
+    axes.axvline(
+        (recurrence.test_start - start) / width, color="#222", ls="--", lw=1, label="Test starts"
+    )
+    axes.set_xlim(0, recurrence.bin.max() + 1)
+    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    axes.xaxis.set_major_locator(MaxNLocator(6 if dated else 10, integer=True))
+    if dated:
+        unit = "D" if width >= DAY / 4 else "m"
+        axes.xaxis.set_major_formatter(
+            FuncFormatter(
+                lambda x, _: str(np.datetime64(int(start + x * width), "s").astype(f"M8[{unit}]"))
+            )
+        )
+    size = f"{width / DAY:g} days" if dated and width >= DAY else f"{width:,.10g}" + " s" * dated
+    axes.set_xlabel(f"Time, in bins of {size}")

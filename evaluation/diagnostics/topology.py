@@ -1,0 +1,109 @@
+"""Degree, clustering and homophily of a network and of its feature graph. Needs numba."""
+
+import numpy as np
+from scipy import sparse as sp
+
+from ..compiled import kernel
+
+_SAMPLED_PAIRS = 2000
+
+
+def degrees(edges: np.ndarray, num_nodes: int) -> np.ndarray:
+    return np.bincount(edges.ravel(), minlength=num_nodes)
+
+
+def clustering(edges: np.ndarray, num_nodes: int) -> np.ndarray:
+    """Each node's share of linked neighbour pairs; 0 below degree 2."""
+    degree = degrees(edges, num_nodes)
+    triangles = _triangles(np.ascontiguousarray(edges, np.int64), degree)
+    return triangles / np.maximum(degree * (degree - 1) / 2, 1)
+
+
+def homophily(edges: np.ndarray, labels: np.ndarray) -> float:
+    """The mean over linked nodes of the share of neighbours with the same label (Equation 9)."""
+    degree = degrees(edges, len(labels))
+    alike = degrees(edges[labels[edges[:, 0]] == labels[edges[:, 1]]], len(labels))
+    return float(np.mean(alike[degree > 0] / degree[degree > 0]))
+
+
+def neighbour_degree(matrix: sp.csr_array) -> np.ndarray:
+    """For each row of a 0/1 matrix, the mean degree of the columns that it touches."""
+    return (matrix @ matrix.sum(axis=0)) / np.maximum(matrix.sum(axis=1), 1)
+
+
+def bipartite_clustering(matrix: sp.csr_array, seed: int = 0) -> np.ndarray:
+    """For each row, the share of pairs of its columns that also meet in another row.
+
+    Exact for rows with up to 2,000 pairs, and estimated from that many above.
+    """
+    rows, columns = sp.csr_array(matrix), sp.csc_array(matrix)
+    columns.sort_indices()
+    arrays = (rows.indptr, rows.indices, columns.indptr, columns.indices)
+    return _bipartite_shares(*(a.astype(np.int64) for a in arrays), np.random.default_rng(seed))
+
+
+@kernel
+def _triangles(edges: np.ndarray, degree: np.ndarray) -> np.ndarray:
+    # Each link points at its end of higher degree, which keeps the hubs' lists short.
+    count = len(degree)
+    starts = np.zeros(count + 2, np.int64)
+    for e in range(len(edges)):
+        u, v = edges[e, 0], edges[e, 1]
+        starts[(u if degree[u] <= degree[v] else v) + 2] += 1
+    for u in range(count):
+        starts[u + 2] += starts[u + 1]
+    higher = np.empty(len(edges), np.int32)
+    for e in range(len(edges)):
+        u, v = edges[e, 0], edges[e, 1]
+        if degree[u] > degree[v]:
+            u, v = v, u
+        higher[starts[u + 1]] = v
+        starts[u + 1] += 1
+    triangles = np.zeros(count, np.int64)
+    marked = np.zeros(count, np.int64)
+    for u in range(count):
+        for i in range(starts[u], starts[u + 1]):
+            marked[higher[i]] = 1
+        for i in range(starts[u], starts[u + 1]):
+            v, closed = higher[i], 0
+            for j in range(starts[v], starts[v + 1]):
+                closed += marked[higher[j]]
+                triangles[higher[j]] += marked[higher[j]]
+            triangles[u] += closed
+            triangles[v] += closed
+        for i in range(starts[u], starts[u + 1]):
+            marked[higher[i]] = 0
+    return triangles
+
+
+@kernel
+def _bipartite_shares(
+    row_starts: np.ndarray,
+    row_items: np.ndarray,
+    column_starts: np.ndarray,
+    column_items: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    shares = np.zeros(len(row_starts) - 1)
+    for row in range(len(shares)):
+        own = row_items[row_starts[row] : row_starts[row + 1]]
+        pairs = len(own) * (len(own) - 1) // 2
+        first, second, met = 0, 0, 0
+        for _ in range(min(pairs, _SAMPLED_PAIRS)):
+            if pairs > _SAMPLED_PAIRS:
+                first = int(rng.random() * len(own))
+                second = (first + 1 + int(rng.random() * (len(own) - 1))) % len(own)
+            elif second + 1 < len(own):
+                second += 1
+            else:
+                first, second = first + 1, first + 2
+            i, i_end = column_starts[own[first]], column_starts[own[first] + 1]
+            j, j_end = column_starts[own[second]], column_starts[own[second] + 1]
+            while i < i_end and j < j_end:
+                a, b = column_items[i], column_items[j]
+                if a == b and a != row:
+                    met += 1
+                    break
+                i, j = i + (a <= b), j + (b <= a)
+        shares[row] = met / max(min(pairs, _SAMPLED_PAIRS), 1)
+    return shares

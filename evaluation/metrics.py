@@ -1,0 +1,181 @@
+"""Per-block metrics, written once against the array API.
+
+All that is summed on a device is an integer, so every device gives the same bits. Blocks are the
+rows of matrices padded with infinity, which no valid score equals.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .backend import NUMPY, Array, Backend
+
+HITS_AT = 10
+Metrics = dict[str, np.ndarray]
+"""One value for each block under each metric's name; NaN where a block cannot be scored."""
+
+
+def binary_metrics(
+    scores: np.ndarray, labels: np.ndarray, blocks: np.ndarray, count: int, backend: Backend = NUMPY
+) -> Metrics:
+    """AU-ROC, AP and the share of tied comparisons, for blocks numbered 0 to `count` - 1."""
+    result = {name: np.full(count, np.nan) for name in ("auroc", "ap", "ties")}
+    for ids, positives, negatives in _paired_rows(scores, labels, blocks, count, backend):
+        xp = backend.xp
+        real = xp.isfinite(positives)
+        n_pos, n_neg = _row_sums(real, xp), _row_sums(xp.isfinite(negatives), xp)
+        lower, tied = _compare(positives, negatives, xp)
+        true_at_cut = xp.where(real, n_pos[:, None] - _lower_in_own_row(positives, xp), 0)
+        all_at_cut = xp.where(real, true_at_cut + n_neg[:, None] - lower, 1)
+        precision = xp.astype(true_at_cut, xp.float64) / xp.astype(all_at_cut, xp.float64)
+        wins, ties, n_pos, n_neg = (
+            backend.get(total)
+            for total in (_row_sums(lower * real, xp), _row_sums(tied * real, xp), n_pos, n_neg)
+        )
+        result["auroc"][ids] = (wins + ties / 2) / (n_pos * n_neg)
+        result["ties"][ids] = ties / (n_pos * n_neg)
+        result["ap"][ids] = _exact_row_means(precision, n_pos, backend)
+    return result
+
+
+def ranking_metrics(
+    scores: np.ndarray,
+    labels: np.ndarray,
+    blocks: np.ndarray,
+    groups: np.ndarray,
+    count: int,
+    backend: Backend = NUMPY,
+) -> Metrics:
+    """MRR and Hits@10, where each group holds one positive and the negatives it is ranked among."""
+    if (np.diff(groups) < 0).any():
+        order = np.argsort(groups, kind="stable")
+        scores, labels, blocks, groups = scores[order], labels[order], blocks[order], groups[order]
+    xp = backend.xp
+    bounds = np.append(np.flatnonzero(np.diff(groups, prepend=groups[:1] - 1)), len(groups))
+    sizes, positives = np.diff(bounds), np.flatnonzero(labels)
+    higher, tied = np.zeros((2, len(sizes)), np.int64)
+    stride = max(1, backend.piece_rows // int(sizes.max(initial=1)))
+    for first in range(0, len(sizes), stride):
+        piece = slice(first, first + stride)
+        edges = bounds[first : first + stride + 1]
+        values = backend.put(scores[edges[0] : edges[-1]])
+        own = xp.repeat(backend.put(scores[positives[piece]]), backend.put(sizes[piece]))
+        for total, compared in ((higher, values > own), (tied, values == own)):
+            running = xp.cumulative_sum(xp.astype(compared, xp.int64), include_initial=True)
+            total[piece] = np.diff(backend.get(xp.take(running, backend.put(edges - edges[0]))))
+    tied -= 1  # the positive equals itself
+    ranks = 1 + higher + tied / 2
+    owner = blocks[positives]
+
+    def mean(values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        return _ratio(np.bincount(owner, values, count), np.bincount(owner, weights, count))
+
+    return {
+        "mrr": mean(1 / ranks),
+        f"hits@{HITS_AT}": mean(ranks <= HITS_AT),
+        "ties": mean(tied, sizes - 1),
+    }
+
+
+def node_metrics(
+    predicted: np.ndarray, labels: np.ndarray, blocks: np.ndarray, count: int
+) -> Metrics:
+    """Accuracy, and macro F1 over the classes that occur in a block's truth or predictions."""
+    predicted = predicted.astype(np.int64)
+    classes = int(max(predicted.max(initial=0), labels.max(initial=0))) + 1
+
+    def tally(values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        cells = blocks.astype(np.int64) * classes + values
+        return np.bincount(cells, weights, count * classes).reshape(count, classes)
+
+    right, actual = tally(labels, predicted == labels), tally(labels)
+    involved = actual + tally(predicted)
+    f1 = 2 * right / np.maximum(involved, 1)
+    return {
+        "accuracy": _ratio(right.sum(1), actual.sum(1)),
+        "macro_f1": _ratio(f1.sum(1), (involved > 0).sum(1)),
+    }
+
+
+def _paired_rows(
+    scores: np.ndarray, labels: np.ndarray, blocks: np.ndarray, count: int, backend: Backend
+) -> Iterator[tuple[np.ndarray, Array, Array]]:
+    """Pieces of (block ids, sorted positives, sorted negatives), one row for each block."""
+    if (blocks[1:] < blocks[:-1]).any():
+        order = np.argsort(blocks, kind="stable")
+        scores, labels, blocks = scores[order], labels[order], blocks[order]
+    bounds = np.searchsorted(blocks, np.arange(count + 1, dtype=blocks.dtype))
+    stride = max(1, backend.piece_rows // int(np.diff(bounds).max(initial=1)))
+    xp = backend.xp
+    for first in range(0, count, stride):
+        edges = bounds[first : first + stride + 1]
+        rows = slice(edges[0], edges[-1])
+        values = xp.astype(backend.put(scores[rows]), xp.float64) + 0.0  # -0.0 must tie with 0.0
+        positive = backend.put(labels[rows]) != 0
+        sides = [xp.nonzero(side)[0] for side in (positive, ~positive)]
+        cuts = [backend.get(xp.searchsorted(side, backend.put(edges - edges[0]))) for side in sides]
+        scorable = np.flatnonzero((np.diff(cuts[0]) > 0) & (np.diff(cuts[1]) > 0))
+        if len(scorable):
+            positives, negatives = (
+                _sorted_rows(xp.take(values, side), cut, scorable, backend)
+                for side, cut in zip(sides, cuts, strict=True)
+            )
+            yield first + scorable, positives, negatives
+
+
+def _sorted_rows(values: Array, cuts: np.ndarray, keep: np.ndarray, backend: Backend) -> Array:
+    xp = backend.xp
+    sizes = np.diff(cuts)
+    width = int(sizes.max())
+    matrix = xp.full((len(sizes), width), xp.inf, dtype=xp.float64, device=backend.device)
+    matrix[xp.arange(width, device=backend.device) < backend.put(sizes)[:, None]] = values
+    return xp.sort(xp.take(matrix, backend.put(keep), axis=0), axis=1, stable=False)
+
+
+def _compare(positives: Array, negatives: Array, xp: Array) -> tuple[Array, Array]:
+    """For each positive, how many negatives of its row are lower, and how many equal."""
+    width = positives.shape[1]
+    own = xp.arange(width, device=positives.device)
+
+    def negatives_before(first: Array, second: Array, positives_first: bool) -> Array:
+        # A stable sort of two sorted runs is a merge, which lets the first run win ties.
+        order = xp.argsort(xp.concat([first, second], axis=1), axis=1, stable=True)
+        from_first = xp.reshape(order < first.shape[1], (-1,))
+        places = xp.nonzero(from_first if positives_first else ~from_first)[0]
+        starts = xp.arange(order.shape[0], device=order.device)[:, None] * order.shape[1]
+        return xp.reshape(places, (-1, width)) - starts - own
+
+    lower = negatives_before(positives, negatives, True)
+    nearest = xp.take_along_axis(negatives, xp.clip(lower, max=negatives.shape[1] - 1), axis=1)
+    if not xp.any((nearest == positives) & xp.isfinite(positives)):
+        return lower, xp.zeros_like(lower)
+    return lower, negatives_before(negatives, positives, False) - lower
+
+
+def _lower_in_own_row(rows: Array, xp: Array) -> Array:
+    """For each entry of sorted rows, how many in its row are strictly lower."""
+    own = xp.arange(rows.shape[1], device=rows.device)
+    differs = rows[:, 1:] != rows[:, :-1]
+    if xp.all(differs | xp.isinf(rows[:, 1:])):
+        return own
+    starts_run = xp.reshape(
+        xp.concat([xp.ones_like(rows[:, :1], dtype=xp.bool), differs], axis=1), (-1,)
+    )
+    run = xp.cumulative_sum(xp.astype(starts_run, xp.int64)) - 1
+    return xp.reshape(xp.take(xp.nonzero(starts_run)[0] % rows.shape[1], run), rows.shape)
+
+
+def _exact_row_means(shares: Array, counts: np.ndarray, backend: Backend) -> np.ndarray:
+    """Sum numbers from 0 to 1 in fixed point, where the order of addition cannot matter."""
+    xp = backend.xp
+    scale = np.ldexp(1.0, 62 - np.frexp(counts)[1])
+    fixed = xp.astype(xp.round(shares * backend.put(scale)[:, None]), xp.int64)
+    return backend.get(_row_sums(fixed, xp)) / scale / counts
+
+
+def _row_sums(matrix: Array, xp: Array) -> Array:
+    return xp.sum(matrix, axis=1, dtype=xp.int64)
+
+
+def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return np.divide(part, whole, out=np.full(len(whole), np.nan), where=whole > 0)

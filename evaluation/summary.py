@@ -1,0 +1,83 @@
+"""From per-block values to a report."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+import numpy as np
+
+from ..packs.pack import Pack
+from ..submissions.report import Headline, Interval, Part, Report, TrackScores
+from .blocks import TIES, BlockScores
+from .intervals import Design, periods
+
+SCORER_VERSION = 1
+"""Raise this whenever the same predictions could get another score; hosts then rescore."""
+
+PUBLIC_DECIMALS = 4
+Rounding = Callable[[float], float]
+
+
+def rounding_for(part: Part) -> Rounding:
+    """Further digits of a public score would let an entrant read off hidden labels."""
+    if part == "public":
+        return lambda value: round(float(value), PUBLIC_DECIMALS) + 0.0
+    return float
+
+
+def measure(runs: np.ndarray, design: Design, shown: Rounding) -> tuple[float, Interval]:
+    """The mean of (runs, blocks) values, its interval over blocks, and its spread over runs."""
+    estimate = design.estimate(runs.mean(axis=0))
+    low, high = (None if bound is None else shown(bound) for bound in estimate.bounds())
+    spread = shown(np.nanmean(runs, axis=1).std(ddof=1)) if len(runs) > 1 else None
+    return shown(float(estimate.value)), Interval(low=low, high=high, run_sd=spread)
+
+
+def summarise(
+    pack: Pack,
+    scores: BlockScores,
+    split: str,
+    part: Part,
+    device: str,
+    design: Design | None = None,
+) -> Report:
+    """Give `design` when `scores` hold only some of the pack's blocks."""
+    design, shown, rule = design or Design.of(pack), rounding_for(part), pack.manifest.headline
+    tracks: TrackScores = defaultdict(dict)
+    intervals: dict[str, dict[str, Interval]] = defaultdict(dict)
+    for track, metric in scores.measures():
+        measured = measure(scores.values[track, metric], design, shown)
+        tracks[track][metric], intervals[track][metric] = measured
+    value, interval = measure(scores.headline(rule), design, shown)
+    return Report(
+        pack=pack.ref,
+        digest=pack.digest,
+        split=split,
+        part=part,
+        runs=scores.runs,
+        headline=Headline(metric=rule.metric, value=value, tracks=[*rule.tracks], **dict(interval)),
+        tracks=tracks,
+        intervals=intervals,
+        conservative=design.conservative,
+        ties={
+            track: shown(np.nanmean(scores.values[track, TIES]))
+            for track in tracks
+            if (track, TIES) in scores.values and not np.isnan(scores.values[track, TIES]).all()
+        },
+        slices=_slices(scores) if design.stream else {},
+        device=device,
+        scorer_version=SCORER_VERSION,
+    )
+
+
+def _slices(scores: BlockScores) -> dict[str, TrackScores]:
+    slices: dict[str, TrackScores] = defaultdict(lambda: defaultdict(dict))
+    for (name, metric), runs in scores.values.items():
+        track, _, kind = name.partition(":")
+        if metric == TIES:
+            continue
+        named = (
+            {kind: runs} if kind else {f"time_{i}": run for i, run in enumerate(periods(runs), 1)}
+        )
+        for label, values in named.items():
+            slices[label][track][metric] = float(np.nanmean(values))
+    return dict(sorted(slices.items()))

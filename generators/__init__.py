@@ -1,0 +1,1 @@
+"""Everything that makes a pack: HypNF, importers, splits and negative sets."""

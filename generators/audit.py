@@ -1,0 +1,76 @@
+"""The leak audit: invariants that stop a build, and the scores of shortcuts that use no model."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..evaluation.metrics import binary_metrics
+from ..packs.errors import LinkboardError
+from ..packs.writer import PackWriter
+
+
+class AuditError(LinkboardError):
+    """A pack that would have leaked or misled. This is a fault in Linkboard, not in the input."""
+
+    code = "audit_failed"
+
+
+class Audit:
+    """Findings for part of a pack, which add up to those for all of it."""
+
+    def __init__(self) -> None:
+        self.invariants: set[str] = set()
+        self._scores: dict[tuple[str, str, str], np.ndarray] = defaultdict(lambda: np.zeros(2))
+
+    def require(self, invariant: str, holds: object) -> None:
+        if not holds:
+            raise AuditError(
+                f"The leak audit failed: '{invariant}' does not hold, so no pack was written. "
+                "This is a fault in Linkboard. Please report it with the spec or file."
+            )
+        self.invariants.add(invariant)
+
+    def record(self, split: str, track: str, shortcut: str, values: np.ndarray | float) -> None:
+        """Add per-block values, of which the pack keeps the mean."""
+        self._scores[split, track, shortcut] += np.nansum(values), np.isfinite(values).sum()
+
+    def try_shortcuts(
+        self,
+        split: str,
+        track: str,
+        shortcuts: Mapping[str, np.ndarray],
+        slots: np.ndarray,
+        labels: np.ndarray,
+        blocks: np.ndarray,
+    ) -> None:
+        """Record the AU-ROC of each shortcut, which gives a score for every query."""
+        if len(slots):
+            blocks = blocks - blocks.min()
+            for name, scores in shortcuts.items():
+                metrics = binary_metrics(scores[slots], labels, blocks, int(blocks.max()) + 1)
+                self.record(split, track, name, metrics["auroc"])
+
+    def absorb(self, other: "Audit") -> None:
+        self.invariants |= other.invariants
+        for key, totals in other._scores.items():
+            self._scores[key] += totals
+
+    def write(self, writer: PackWriter, hidden: bool) -> None:
+        means: dict[str, dict[str, dict[str, float]]] = defaultdict(lambda: defaultdict(dict))
+        for (split, track, shortcut), (total, count) in self._scores.items():
+            if count:
+                means[split][track][shortcut] = round(float(total / count), 4)
+        if hidden:
+            writer.write_json("audit.json", {"shortcuts": {"test": means.pop("test")}}, sealed=True)
+        writer.write_json("audit.json", {"invariants": sorted(self.invariants), "shortcuts": means})
+
+
+def pair_shortcuts(src: np.ndarray, dst: np.ndarray) -> dict[str, np.ndarray]:
+    """What can be read off a file of queries alone."""
+    occurrences = np.bincount(np.concatenate([src, dst]))
+    return {
+        "row_position": np.arange(len(src)),
+        "id_closeness": -np.abs(src - dst),
+        "query_count": occurrences[src] * occurrences[dst],
+    }

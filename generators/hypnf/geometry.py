@@ -1,0 +1,93 @@
+"""The model's formulas: hidden degrees, link probability, μ, and labels."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy import optimize, special
+
+_STEP = 0.01  # resolution of log κ and log χ
+_LOG_CHI = np.arange(-60, 60, _STEP)
+
+
+def hidden_degrees(count: int, gamma: float, mean: float, rng: np.random.Generator) -> np.ndarray:
+    """A power law cut at κ0 · N^(1/(γ-1)), with κ0 set so that its mean is `mean`."""
+    if count == 1:
+        return np.array([mean], float)
+    r = (gamma - 2) / (gamma - 1)
+    kappa_0 = mean * r * (1 - 1 / count) / -np.expm1(-r * np.log(count))
+    return kappa_0 * (1 - rng.random(count) * (1 - 1 / count)) ** (-1 / (gamma - 1))
+
+
+def angular_distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.pi - np.abs(np.pi - np.abs(a - b))
+
+
+def link_log_odds(
+    gap: np.ndarray, kappa_product: np.ndarray, beta: float, mu: float, nodes: float
+) -> np.ndarray:
+    """Equation 1 as log(p / (1 - p)), which no β can overflow."""
+    chi = nodes / (2 * np.pi) * gap / (mu * kappa_product)
+    return -beta * np.log(np.maximum(chi, np.finfo(float).tiny))
+
+
+def solve_mu(kappa: np.ndarray, other: np.ndarray | None, beta: float, mean_degree: float) -> float:
+    """The μ at which a node expects `mean_degree` links: to `other`, or else to its own kind.
+
+    Equations 2 and 6 hold only for infinite graphs. Averaged over the angle, a pair's probability
+    depends on κκ' alone, so the sum over pairs is one over a convolution of histograms of log κ.
+    """
+    weights, lowest = _histogram(kappa)
+    other_weights, other_lowest = (weights, lowest) if other is None else _histogram(other)
+    pairs = np.convolve(weights, other_weights)
+    if other is None:
+        pairs[::2] -= weights  # no node pairs with itself
+    log_product = lowest + other_lowest + _STEP * np.arange(len(pairs))
+    widest = np.log(len(kappa) / 2) - log_product  # log χ at Δθ = π and μ = 1
+    table = _log_mean_probability(beta)
+
+    def excess(log_mu: float) -> float:
+        expected = np.exp(np.interp(widest - log_mu, _LOG_CHI, table)) @ pairs
+        return float(np.log(max(expected, 1e-300) / (len(kappa) * mean_degree)))
+
+    low, high = widest.min() + _LOG_CHI[0], widest.max() + _LOG_CHI[-1]
+    return float(np.exp(optimize.brentq(excess, low, high, xtol=1e-6)))
+
+
+def class_log_weights(theta: np.ndarray, centroid: float, alpha: float) -> np.ndarray:
+    """The logarithm of Equation 8's numerator, which is finite for any α."""
+    gap = angular_distance(theta, np.asarray(centroid))
+    return -alpha * np.log(np.maximum(gap, np.finfo(float).tiny))
+
+
+def pick_labels(
+    theta: np.ndarray, centroids: np.ndarray, alpha: float, rng: np.random.Generator | None
+) -> np.ndarray:
+    """Draw each node's class by Equation 8; without `rng`, take its likeliest class."""
+    labels, best = np.zeros(len(theta), np.int64), np.full(len(theta), -np.inf)
+    for label, centroid in enumerate(centroids):
+        weights = class_log_weights(theta, centroid, alpha)
+        if rng is not None:
+            weights += rng.gumbel(size=len(theta))  # the largest is then a draw from the softmax
+        labels[weights > best] = label
+        best = np.maximum(best, weights)
+    return labels
+
+
+def _histogram(kappa: np.ndarray) -> tuple[np.ndarray, float]:
+    log_kappa = np.log(kappa)
+    lowest = float(log_kappa.min())
+    return np.bincount(np.rint((log_kappa - lowest) / _STEP).astype(np.intp)).astype(float), lowest
+
+
+@lru_cache(maxsize=64)
+def _log_mean_probability(beta: float) -> np.ndarray:
+    """The log of the mean of 1 / (1 + t^β) for t from 0 to χ, on the grid of log χ.
+
+    That is 2F1(1, 1/β; 1 + 1/β; -χ^β), here as an incomplete beta function, which cannot overflow.
+    """
+    a, z = 1 / beta, beta * _LOG_CHI
+    near = special.betainc(a, 1 - a, special.expit(z))
+    far = special.betaincc(1 - a, a, special.expit(-z))
+    with np.errstate(divide="ignore"):
+        log_integral = np.log(np.where(z < 0, near, far) * np.pi * a / np.sin(np.pi * a))
+    return np.where(z < -30, 0.0, np.minimum(log_integral - _LOG_CHI, 0.0))

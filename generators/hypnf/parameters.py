@@ -1,0 +1,117 @@
+"""HypNF's parameters, their ranges, and the limits on one graph."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from numbers import Real
+from typing import Any
+
+from ...packs.errors import InputError, refuse_unknown
+
+MAX_NODES = 10_000_000
+MAX_LINKS = 50_000_000
+"""In one network, one feature graph or one stream."""
+
+
+@dataclass(frozen=True)
+class _Range:
+    low: float
+    high: float
+    whole: bool = False
+    above_low: bool = False
+
+    def check(self, name: str, value: object) -> float:
+        if isinstance(value, Real) and not isinstance(value, bool):
+            number: Any = value
+            inside = self.low <= number <= self.high and not (self.above_low and number == self.low)
+            if inside and (not self.whole or number == math.floor(number)):
+                return int(number) if self.whole else float(number)
+        kind = "a whole number" if self.whole else "a number"
+        start = f"above {self.low:,} and up to" if self.above_low else f"from {self.low:,} to"
+        raise InputError(f"{name} must be {kind} {start} {self.high:,}, not {value!r}.")
+
+
+_BETA, _GAMMA = _Range(1, 10**6, above_low=True), _Range(2, 10**6, above_low=True)
+_MEAN = _Range(0.001, MAX_NODES)
+RANGES = {
+    "nodes": _Range(2, MAX_NODES, whole=True),
+    "beta": _BETA,
+    "gamma": _GAMMA,
+    "mean_degree": _MEAN,
+    "features": _Range(1, MAX_NODES, whole=True),
+    "beta_b": _BETA,
+    "gamma_n": _GAMMA,
+    "gamma_f": _GAMMA,
+    "mean_features": _MEAN,
+    "classes": _Range(2, 1000, whole=True),
+    "alpha": _Range(-(10**6), 10**6),
+    "snapshots": _Range(7, 10_000, whole=True),  # with fewer, a split of 15% can be empty
+    "persistence": _Range(0, 1),
+}
+_GROUPS = (
+    ("features", "beta_b", "gamma_n", "gamma_f", "mean_features"),
+    ("classes", "alpha"),
+    ("snapshots", "persistence"),
+)
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """One cell of a grid. An optional group that is absent leaves its fields at zero."""
+
+    nodes: int
+    beta: float
+    mean_degree: float
+    gamma: float = 0
+    features: int = 0
+    beta_b: float = 0
+    gamma_n: float = 0
+    gamma_f: float = 0
+    mean_features: float = 0
+    classes: int = 0
+    alpha: float = 0
+    snapshots: int = 0
+    persistence: float = 0
+
+    @classmethod
+    def checked(cls, given: Mapping[str, object], own_kappa: bool = False) -> "Parameters":
+        refuse_unknown(given, RANGES, "parameter")
+        values: dict[str, Any] = {name: RANGES[name].check(name, v) for name, v in given.items()}
+        required = ["nodes", "beta", "mean_degree", *([] if own_kappa else ["gamma"])]
+        for group in (required, *(g for g in _GROUPS if any(name in values for name in g))):
+            if missing := [name for name in group if name not in values]:
+                raise InputError(f"Give {', '.join(missing)} too: {', '.join(group)} go together.")
+        parameters = cls(**values)
+        parameters._check_together()
+        return parameters
+
+    def select(self, names: Iterable[str]) -> dict[str, float]:
+        values = asdict(self)
+        return {name: values[name] for name in names}
+
+    @property
+    def links(self) -> float:
+        return self.nodes * self.mean_degree / 2 * max(self.snapshots, 1)
+
+    @property
+    def feature_links(self) -> float:
+        return self.nodes * self.mean_features
+
+    def _check_together(self) -> None:
+        if self.mean_degree >= self.nodes - 1:
+            raise InputError(
+                f"mean_degree must be below nodes - 1 = {self.nodes - 1:,}, not "
+                f"{self.mean_degree:g}."
+            )
+        if self.features and self.mean_features >= self.features:
+            raise InputError(
+                f"mean_features must be below features = {self.features:,}, not "
+                f"{self.mean_features:g}."
+            )
+        sizes = {"mean_degree": self.links, "mean_features": self.feature_links}
+        for name, links in sizes.items():
+            if links > MAX_LINKS:
+                raise InputError(
+                    f"nodes and {name} ask for {links:,.0f} links in one graph or stream, and the "
+                    f"limit is {MAX_LINKS:,}. Lower one of them."
+                )

@@ -1,0 +1,24 @@
+"""Temporal HypNF: at each snapshot a pair keeps its state with probability ω, or is
+drawn afresh."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ...packs.pairs import contains, sorted_distinct
+from .parameters import Parameters
+
+
+def sample_snapshots(
+    first: np.ndarray, draw: Callable[[], np.ndarray], params: Parameters, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pair keys and their snapshots. `draw` gives a fresh graph on the same coordinates."""
+    snapshots = [first]
+    for _ in range(params.snapshots - 1):
+        previous, fresh = snapshots[-1], draw()
+        # A pair in neither graph stays unlinked whichever way its coin falls.
+        pairs = sorted_distinct(np.concatenate([previous, fresh]))
+        keeps = rng.random(len(pairs)) < params.persistence
+        snapshots.append(pairs[np.where(keeps, contains(previous, pairs), contains(fresh, pairs))])
+    times = np.repeat(np.arange(params.snapshots), [len(keys) for keys in snapshots])
+    return np.concatenate(snapshots), times

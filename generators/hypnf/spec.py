@@ -1,0 +1,146 @@
+"""Spec files and presets: a task, and a grid of parameters to sweep."""
+
+import math
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import resources
+from itertools import product
+from pathlib import Path
+from typing import Any, get_args
+
+from ...packs.errors import InputError, refuse_unknown
+from ...packs.manifest import Openness, Task
+from ..static.task import LINK_SHARES, NODE_SHARES, Shares, check_shares
+from .parameters import RANGES, Parameters
+
+MAX_GRAPHS = 100_000
+MAX_PACK_LINKS = 10**10
+MAX_PACK_QUERIES = 2 * 10**8
+MAX_DENSE_FEATURES = 2 * 10**8
+_KEYS = ("name", "task", "realisations", "split", "answers", "description", "grid")
+_PRESETS = resources.files(__package__) / "presets"
+
+
+@dataclass(frozen=True)
+class Spec:
+    name: str
+    task: Task
+    realisations: int
+    shares: Shares
+    answers: Openness | None
+    description: str
+    grid: dict[str, list[Any]]
+    cells: list[Parameters]
+
+    @property
+    def graphs(self) -> int:
+        return len(self.cells) * self.realisations
+
+    def settings(self) -> dict[str, Any]:
+        shares = {} if self.task == "temporal" else {"split": self.shares}
+        return {"task": self.task, "realisations": self.realisations, **shares, "grid": self.grid}
+
+    @classmethod
+    def parse(cls, document: Mapping[str, Any]) -> "Spec":
+        refuse_unknown(document, _KEYS, "spec key")
+        for key, kind in {"name": str, "task": str, "grid": dict}.items():
+            if not isinstance(document.get(key), kind):
+                raise InputError(
+                    f"A spec needs {'a [grid] table' if kind is dict else f'{key}, as text'}."
+                )
+        task, answers = document["task"], document.get("answers")
+        refuse_unknown([task], get_args(Task), "task")
+        refuse_unknown(
+            [] if answers is None else [str(answers)], get_args(Openness), "kind of answers"
+        )
+        realisations = document.get("realisations", 1)
+        if type(realisations) is not int or not 1 <= realisations <= MAX_GRAPHS:
+            raise InputError(
+                f"realisations must be a whole number from 1 to {MAX_GRAPHS:,}, not "
+                f"{realisations!r}."
+            )
+        if task == "temporal" and "split" in document:
+            raise InputError("A temporal pack always splits 70/15/15 by time. Leave out split.")
+        shares = check_shares(document.get("split", NODE_SHARES if task == "node" else LINK_SHARES))
+        grid = _read_grid(document["grid"], realisations)
+        cells = [
+            Parameters.checked(dict(zip(grid, cell, strict=True)))
+            for cell in product(*grid.values())
+        ]
+        description = str(document.get("description", ""))
+        spec = cls(document["name"], task, realisations, shares, answers, description, grid, cells)
+        spec._check_task()
+        spec._check_size()
+        return spec
+
+    def _check_task(self) -> None:
+        if self.task == "node" and "classes" not in self.grid:
+            raise InputError("The node task needs classes and alpha in its [grid].")
+        if (self.task == "temporal") != ("snapshots" in self.grid):
+            raise InputError(
+                "snapshots and persistence belong in the [grid] of task temporal, and only there."
+            )
+        if self.task == "temporal" and self.graphs > 1:
+            raise InputError(
+                f"A temporal pack holds one stream, and this spec asks for {self.graphs}. "
+                "Give each "
+                "parameter a single value and set realisations = 1."
+            )
+
+    def _check_size(self) -> None:
+        cells, first = self.cells, self.cells[0]
+        queried = sum(3 * cell.links if self.task != "node" else cell.nodes for cell in cells)
+        sizes = {
+            "links": (sum(c.links + c.feature_links + c.nodes for c in cells), MAX_PACK_LINKS),
+            "queries in one split": (queried * max(self.shares[1:]), MAX_PACK_QUERIES),
+            "feature values in a stream": (
+                first.nodes * first.features * bool(first.snapshots),
+                MAX_DENSE_FEATURES,
+            ),
+        }
+        for what, (size, limit) in sizes.items():
+            if size * self.realisations > limit:
+                raise InputError(
+                    f"This spec asks for about {size * self.realisations:,.0f} {what}, and "
+                    "the limit "
+                    f"is {limit:,}. Lower nodes, the mean degrees or realisations."
+                )
+
+
+def preset_names() -> list[str]:
+    return sorted(file.name.removesuffix(".toml") for file in _PRESETS.iterdir())
+
+
+def read_preset(name: str) -> dict[str, Any]:
+    refuse_unknown([name], preset_names(), "preset or spec file")
+    return tomllib.loads((_PRESETS / f"{name}.toml").read_text(encoding="utf-8"))
+
+
+def read_spec(source: str) -> dict[str, Any]:
+    """The document of a TOML file, or of the preset of that name."""
+    path = Path(source)
+    if not path.is_file():
+        if path.suffix.lower() == ".toml":
+            raise InputError(f"There is no file {source}. Check the path.")
+        return read_preset(source)
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{source} is not valid TOML in UTF-8: {error}.") from error
+
+
+def _read_grid(table: Mapping[str, Any], realisations: int) -> dict[str, list[Any]]:
+    refuse_unknown(table, RANGES, "[grid] parameter")
+    grid = {}
+    for name in (name for name in RANGES if name in table):
+        values = table[name] if isinstance(table[name], list) else [table[name]]
+        grid[name] = [RANGES[name].check(name, value) for value in values]
+        if len(set(grid[name])) != len(values) or not values:
+            raise InputError(f"{name} must list at least one value, and none twice.")
+    if (graphs := math.prod(map(len, grid.values())) * realisations) > MAX_GRAPHS:
+        raise InputError(
+            f"This spec asks for {graphs:,} graphs, and the limit is {MAX_GRAPHS:,}. "
+            "Sweep fewer values or lower realisations."
+        )
+    return grid

@@ -1,0 +1,48 @@
+"""What every build is told about the pack that it makes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..packs.manifest import Manifest, Openness, Provenance
+from ..packs.refs import check_identity
+from ..packs.writer import PackWriter
+from .seeds import Seed
+
+
+@dataclass(frozen=True)
+class Identity:
+    name: str
+    version: int
+    seed: Seed
+    answers: Openness
+    provenance: Provenance
+    description: str = ""
+
+    def __post_init__(self) -> None:
+        check_identity(self.name, self.version)
+
+    @property
+    def hidden(self) -> bool:
+        return self.answers == "hidden"
+
+    def first_query_ids(self) -> dict[str, int]:
+        # With the provenance in the hash, two builds that share a name but differ have other ids.
+        return self.seed.first_query_id(self.name, self.version, self.provenance.settings)
+
+    def finish(self, writer: PackWriter, **fields: Any) -> None:
+        """Keep the seed and write the manifest, of which `fields` is the rest."""
+        writer.write_json("seed.json", {"seed": str(self.seed.value)}, sealed=True)
+        settings = self.provenance.settings | (
+            {} if self.seed.secret else {"seed": self.seed.value}
+        )
+        provenance = self.provenance.model_copy(update={"settings": settings})
+        common = {"name": self.name, "version": self.version, "description": self.description}
+        writer.finish(Manifest(**common, answers=self.answers, provenance=provenance, **fields))
+
+
+def categories(codes: np.ndarray, names: tuple[str, ...] | list[str]) -> pa.DictionaryArray:
+    """A text column that costs a byte a row."""
+    return pa.DictionaryArray.from_arrays(codes.astype(np.int8), pa.array(names), safe=False)

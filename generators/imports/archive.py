@@ -1,0 +1,73 @@
+"""Zip archives: the paper's datasets, or one zipped table."""
+
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from stream_unzip import UnzipError, stream_unzip
+
+from ...packs.errors import TableError
+from ...packs.tables import Limits
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".edges", ".parquet", ".gz")
+
+
+@contextmanager
+def unpacked(path: Path) -> Iterator[tuple[Path, str]]:
+    """The edge list and what to call it. A zip's is extracted, with the features beside it."""
+    if path.suffix.lower() != ".zip" or not path.is_file():
+        yield path, str(path)
+        return
+    with tempfile.TemporaryDirectory(prefix="linkboard-") as folder:
+        try:
+            member = _extract(path, Path(folder))
+        except (zipfile.BadZipFile, UnzipError) as error:
+            raise TableError(
+                f"{path} is not a whole zip archive ({error!r}). Its download was probably cut "
+                "short: fetch it again."
+            ) from error
+        yield Path(folder) / member, f"{path}:{member}"
+
+
+def _extract(path: Path, folder: Path) -> str:
+    with zipfile.ZipFile(path) as archive:
+        members = [PurePosixPath(name) for name in archive.namelist() if not name.endswith("/")]
+    members = [member for member in members if not member.name.startswith(".")]
+    table = _edge_list(path, members)
+    wanted = {
+        str(table.with_name(name))
+        for name in (table.name, f"{table.stem}.npy", f"{table.stem}_node.npy")
+    }
+    written = 0
+    # zipfile cannot read Deflate64, which one of the paper's archives uses.
+    with path.open("rb") as file:
+        for raw_name, _, chunks in stream_unzip(iter(partial(file.read, 1 << 20), b"")):
+            name = raw_name.decode(errors="replace")
+            with (folder / (PurePosixPath(name).name if name in wanted else "unused")).open(
+                "wb"
+            ) as out:
+                for chunk in chunks:
+                    written += out.write(chunk) if name in wanted else 0
+                    if written > Limits().bytes:
+                        raise TableError(
+                            f"{path} expands past the limit of {Limits().bytes:,} bytes."
+                        )
+    return table.name
+
+
+def _edge_list(path: Path, members: list[PurePosixPath]) -> PurePosixPath:
+    tables = [
+        m for m in members if m.suffix.lower() in _TABLE_SUFFIXES or m.name.startswith("out.")
+    ]
+    tables = [table for table in tables if not table.name.lower().startswith("readme")]
+    chosen = [table for table in tables if table.name.startswith("ml_")] or tables
+    if len(chosen) != 1:
+        listed = ", ".join(member.name for member in (chosen or members)[:6])
+        raise TableError(
+            f"{path} holds {'several edge lists' if chosen else 'no edge list'} ({listed}). "
+            "Unpack it and import the file you mean."
+        )
+    return chosen[0]

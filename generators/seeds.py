@@ -1,0 +1,76 @@
+"""One seed for a pack, and from it an independent generator for each graph and purpose."""
+
+import hashlib
+import json
+import secrets
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..packs.errors import InputError
+from ..packs.manifest import MAX_QUERY_ID, Openness
+
+MAX_QUERIES = 10**9
+_SEED_BYTES = 16
+
+
+@dataclass(frozen=True)
+class Seed:
+    value: int
+    secret: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.value < 2 ** (8 * _SEED_BYTES):
+            raise InputError(f"seed must be from 0 to 2^128 - 1, not {self.value}.")
+
+    def __repr__(self) -> str:
+        return "Seed(secret)" if self.secret else f"Seed({self.value})"
+
+    @classmethod
+    def draw(cls) -> "Seed":
+        return cls(secrets.randbits(8 * _SEED_BYTES), secret=True)
+
+    def generator(self, *purpose: object) -> np.random.Generator:
+        """A keyed hash stands between the seed and each stream, so none gives away another."""
+        return np.random.default_rng(self._hash(purpose))
+
+    def first_query_id(self, *identity: object) -> dict[str, int]:
+        """Where each split's ids start: 11 digits, in ranges that cannot overlap."""
+        lowest = MAX_QUERY_ID // 10
+        half = (MAX_QUERY_ID - lowest) // 2
+        return {
+            split: lowest
+            + side * half
+            + self._hash(("query ids", split, *identity)) % (half - MAX_QUERIES)
+            for side, split in enumerate(("val", "test"))
+        }
+
+    def _hash(self, purpose: tuple[object, ...]) -> int:
+        key = self.value.to_bytes(_SEED_BYTES, "big")
+        return int.from_bytes(
+            hashlib.blake2b(json.dumps(purpose).encode(), key=key).digest(), "big"
+        )
+
+
+def settle_secrecy(
+    seed: int | None,
+    answers: Openness | None,
+    default: Openness,
+    temporal: bool,
+    open_seed: int | None,
+) -> tuple[Seed, Openness]:
+    """The seed and kind of answers that go together. `open_seed` serves open packs given none."""
+    if answers == "hidden" and temporal:
+        raise InputError(
+            "A temporal pack cannot hide its answers: a model must see each step after predicting "
+            "it. Leave out answers = hidden."
+        )
+    if answers == "hidden" and seed is not None:
+        raise InputError(
+            "A chosen seed lets anyone rebuild the pack, so its answers cannot be hidden. "
+            "Leave out either the seed or answers = hidden."
+        )
+    answers = answers or ("open" if temporal or seed is not None else default)
+    if seed is None and answers == "open":
+        seed = open_seed
+    return (Seed.draw() if seed is None else Seed(seed)), answers

@@ -1,0 +1,1 @@
+"""Link and node tasks on static graphs, generated or imported."""

@@ -1,0 +1,140 @@
+"""Writing graphs into a link or node pack, one at a time."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse as sp
+
+from ...evaluation.diagnostics.topology import clustering, homophily
+from ...packs.manifest import SPLITS, HeadlineRule, Split, SplitInfo, Task
+from ...packs.progress import Progress, tracked
+from ...packs.writer import GRAPHS_PER_FILE, PackWriter, writing_pack
+from ..audit import Audit
+from ..identity import Identity, categories
+from .links import LINK_TRACKS
+from .nodes import NODE_TRACKS
+from .task import LONE_GRAPH_BLOCKS, GraphTask, SplitTask, deal
+
+
+def write_static_pack(
+    out: Path,
+    identity: Identity,
+    task: Task,
+    graphs: Iterable[GraphTask],
+    count: int,
+    progress: Progress,
+    parameters: Sequence[str] = (),
+    statistics: dict[str, Any] | None = None,
+) -> None:
+    tracks = LINK_TRACKS if task == "link" else NODE_TRACKS
+    first_ids = identity.first_query_ids()
+    splits = {
+        split: SplitInfo(first_query_id=first_ids[split], queries=0, blocks=0) for split in SPLITS
+    }
+    audit, rows, properties = Audit(), [], []
+    with writing_pack(out, GRAPHS_PER_FILE) as writer:
+        for index, graph in enumerate(tracked(graphs, "Building graphs", count, progress)):
+            for sealed, tables in ((False, graph.tables), (True, graph.sealed_tables)):
+                for name, columns in tables.items():
+                    writer.append(name, _with_graph(index, columns), sealed)
+            for split, info in splits.items():
+                _write_split(
+                    writer, identity, (task, index, count), split, graph.splits[split], info
+                )
+            audit.absorb(graph.audit)
+            sizes = {"num_nodes": graph.num_nodes, "num_edges": len(graph.tables["edges"]["src"])}
+            rows.append(
+                {"graph": index, "cell": 0, **sizes, "num_features": 0, "num_classes": 0}
+                | graph.row
+            )
+            properties.append({"graph": index, **graph.properties})
+        writer.append("graphs", pa.Table.from_pylist(rows))
+        writer.append("properties", pa.Table.from_pylist(properties), sealed=identity.hidden)
+        audit.write(writer, identity.hidden)
+        totals = {name: sum(row[f"num_{name}"] for row in rows) for name in ("nodes", "edges")}
+        identity.finish(
+            writer,
+            task=task,
+            tracks=tracks,
+            headline=HeadlineRule(
+                metric="auroc" if task == "link" else "accuracy", tracks=tracks[:1]
+            ),
+            splits=splits,
+            graphs=count,
+            graphs_per_file=GRAPHS_PER_FILE,
+            parameters=parameters,
+            classes=max(row["num_classes"] for row in rows),
+            statistics={"cells": rows[-1]["cell"] + 1, **totals, **(statistics or {})},
+        )
+
+
+def describe(
+    graph: GraphTask,
+    edges: np.ndarray,
+    features: sp.csr_array | None,
+    labels: np.ndarray | None,
+    nodes: int,
+) -> None:
+    """Add the features and the measured properties. `nodes` counts dropped nodes too."""
+    graph.properties = {
+        "nodes_kept": graph.num_nodes,
+        "mean_degree": 2 * len(edges) / nodes,
+        "clustering": float(clustering(edges, graph.num_nodes).mean()),
+    }
+    if labels is not None and (known := edges[(labels[edges] >= 0).all(axis=1)]).size:
+        graph.properties["homophily"] = homophily(known, labels)
+    if features is not None:
+        owners = np.repeat(np.arange(graph.num_nodes, dtype=np.int32), np.diff(features.indptr))
+        graph.tables["features"] = {"node": owners, "feature": features.indices.astype(np.int32)}
+        if (features.data != 1).any():
+            graph.tables["features"]["value"] = features.data.astype(np.float32)
+        graph.row["num_features"] = features.shape[1]
+        graph.properties["mean_features"] = features.nnz / graph.num_nodes
+
+
+def _write_split(
+    writer: PackWriter,
+    identity: Identity,
+    place: tuple[Task, int, int],
+    split: Split,
+    task: SplitTask,
+    info: SplitInfo,
+) -> None:
+    kind, index, count = place
+    ids = np.arange(len(task.labels)) + info.first_query_id + info.queries
+    writer.append(f"queries/{split}", {"query_id": ids, **_with_graph(index, task.queries)})
+    blocks, hands = np.full(len(ids), index, np.int32), 1
+    if count == 1:
+        units = task.labels.sum() if kind == "link" else len(ids)
+        hands = int(np.clip(units // 4, 1, LONE_GRAPH_BLOCKS))
+        # Link blocks need both labels. Node blocks are plain samples, or they would vary too
+        # little.
+        strata = task.strata() if kind == "link" else np.zeros(len(ids))
+        blocks = deal(strata, hands, identity.seed.generator(index, "blocks", split))
+    track, slots = np.nonzero(np.stack(list(task.tracks.values())))
+    if hands > 1:
+        order = np.lexsort((blocks[slots], track))
+        track, slots = track[order], slots[order]
+    answers = {
+        "query_id": ids[slots],
+        "track": categories(track, list(task.tracks)),
+        "block": blocks[slots],
+        "label": task.labels[slots],
+    }
+    if sealed := identity.hidden and split == "test":
+        strata = task.strata()
+        parts = deal(
+            blocks * (strata.max() + 1) + strata, 2, identity.seed.generator(index, "parts")
+        )
+        answers["part"] = categories(parts[slots], ("public", "private"))
+    writer.append(f"answers/{split}", answers, sealed)
+    info.queries += len(ids)
+    info.blocks += hands
+
+
+def _with_graph(index: int, columns: dict[str, Any]) -> dict[str, Any]:
+    rows = len(next(iter(columns.values())))
+    return {"graph": np.full(rows, index, np.int32), **columns}

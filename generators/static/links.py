@@ -1,0 +1,139 @@
+"""The static link task: split the links, and draw a negative for each held-out one."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ...evaluation.compiled import kernel
+from ...packs.errors import InputError
+from ...packs.manifest import SPLITS, Split
+from ...packs.pairs import contains, key_pairs, pair_keys, sorted_distinct
+from ..audit import Audit, pair_shortcuts
+from ..sampling import NONE, free_pair
+from .task import GraphTask, Shares, SplitTask, random_split
+
+LINK_TRACKS = ("random", "degree")
+
+
+def link_task(
+    links: np.ndarray, num_nodes: int, shares: Shares, rng: Callable[[str], np.random.Generator]
+) -> GraphTask:
+    """`links` are sorted pair keys with src < dst."""
+    train, val, test = random_split(links, shares, "links", rng("splits"))
+    src, dst = key_pairs(train)
+    degree = np.bincount(src, minlength=num_nodes) + np.bincount(dst, minlength=num_nodes)
+    draws = rng("negatives")
+    uniform = _matched(
+        np.concatenate([val, test]), np.zeros(num_nodes, np.int64), links, links[:0], draws
+    )
+    if (uniform == NONE).any():
+        raise InputError(
+            f"A graph of {num_nodes:,} nodes and {len(links):,} links has too few unlinked pairs "
+            "to give each held-out link a negative. Use a sparser graph or hold out less."
+        )
+    # Bin 0 holds the nodes with no training link. Having been kept, they must have a held-out one.
+    bins = np.floor(2 * np.log2(degree + 1)).astype(np.int64)
+    val_task = _split_task(val, uniform[: len(val)], uniform[len(val) :], bins, links, draws)
+    test_task = _split_task(test, uniform[len(val) :], _keys(val_task), bins, links, draws)
+    splits: dict[Split, SplitTask] = {"val": val_task, "test": test_task}
+    audit = audit_links(links, train, splits, degree)
+    return GraphTask(num_nodes, splits, audit, {"edges": {"src": src, "dst": dst}})
+
+
+def audit_links(
+    links: np.ndarray, train: np.ndarray, splits: dict[Split, SplitTask], degree: np.ndarray
+) -> Audit:
+    audit = Audit()
+    everything = np.concatenate([train, *(_keys(splits[split]) for split in SPLITS)])
+    audit.require("splits are disjoint", len(sorted_distinct(everything)) == len(everything))
+    audit.require("pairs are written src < dst", np.less(*key_pairs(everything)).all())
+    for split, task in splits.items():
+        keys, positive = _keys(task), task.labels == 1
+        audit.require("queries are unique and sorted by content", (np.diff(keys) > 0).all())
+        audit.require("no negative is a link", np.array_equal(contains(links, keys), positive))
+        src, dst = task.queries["src"], task.queries["dst"]
+        shortcuts = pair_shortcuts(src, dst)
+        for track, used in task.tracks.items():
+            slots = np.flatnonzero(used)
+            audit.require("one negative for each positive", 2 * positive[slots].sum() == len(slots))
+            audit.try_shortcuts(
+                split, track, shortcuts, slots, positive[slots], np.zeros_like(slots)
+            )
+        unseen_end = np.minimum(degree[src], degree[dst]) == 0
+        audit.record(split, "random", "given_away", unseen_end[positive].mean())
+    return audit
+
+
+def _split_task(
+    positives: np.ndarray,
+    uniform: np.ndarray,
+    other_split: np.ndarray,
+    bins: np.ndarray,
+    links: np.ndarray,
+    rng: np.random.Generator,
+) -> SplitTask:
+    src, dst = key_pairs(positives)
+    eligible = positives[(bins[src] > 0) & (bins[dst] > 0)]
+    alike = _matched(eligible, bins - 1, links, other_split, rng)
+    members = {
+        "random": np.concatenate([positives, uniform]),
+        "degree": np.concatenate([eligible[alike != NONE], alike[alike != NONE]]),
+    }
+    keys = sorted_distinct(np.concatenate(list(members.values())))
+    return SplitTask(
+        queries=dict(zip(("src", "dst"), key_pairs(keys), strict=True)),
+        labels=contains(positives, keys).astype(np.int8),
+        tracks={track: contains(np.sort(pairs), keys) for track, pairs in members.items()},
+    )
+
+
+def _keys(task: SplitTask) -> np.ndarray:
+    return pair_keys(task.queries["src"], task.queries["dst"])
+
+
+def _matched(
+    positives: np.ndarray,
+    bins: np.ndarray,
+    links: np.ndarray,
+    taken: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """For each positive, a distinct non-link with ends in the same bins. Bin -1 is never drawn."""
+    nodes = np.argsort(bins, kind="stable")
+    starts = np.searchsorted(bins[nodes], np.arange(bins.max() + 2))
+    # In a crowded pair of bins the first to draw get the exact matches, so let chance order them.
+    order = rng.permutation(len(positives))
+    src, dst = key_pairs(positives[order])
+    low, high = np.minimum(bins[src], bins[dst]), np.maximum(bins[src], bins[dst])
+    negatives = np.empty_like(positives)
+    negatives[order] = _draw_in_bins(low, high, nodes, starts, links, taken, rng)
+    return negatives
+
+
+@kernel
+def _draw_in_bins(
+    low: np.ndarray,
+    high: np.ndarray,
+    nodes: np.ndarray,
+    starts: np.ndarray,
+    links: np.ndarray,
+    taken: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    count = len(starts) - 1
+    used = {np.int64(NONE)}
+    for key in taken:
+        used.add(key)
+    widening = np.zeros((count, count), np.int64)
+    negatives = np.empty(len(low), np.int64)
+    for i in range(len(low)):
+        a, b, key = low[i], high[i], NONE
+        while key == NONE and widening[a, b] < count:
+            width = widening[a, b]
+            left = nodes[starts[max(a - width, 0)] : starts[min(a + width + 1, count)]]
+            right = nodes[starts[max(b - width, 0)] : starts[min(b + width + 1, count)]]
+            key = free_pair(left, right, False, links, used, rng)
+            widening[a, b] += key == NONE
+        used.add(key)
+        negatives[i] = key
+    return negatives

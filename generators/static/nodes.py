@@ -1,0 +1,39 @@
+"""The node task: split the labelled nodes. Every link is public."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ...packs.manifest import SPLITS
+from ...packs.pairs import key_pairs
+from ..audit import Audit
+from .task import GraphTask, Shares, SplitTask, random_split
+
+NODE_TRACKS = ("nodes",)
+
+
+def node_task(
+    links: np.ndarray, labels: np.ndarray, shares: Shares, rng: Callable[[str], np.random.Generator]
+) -> GraphTask:
+    """A node whose label is negative has none, and is in no split."""
+    labelled = np.flatnonzero(labels >= 0).astype(np.int32)
+    train, *held_out = random_split(labelled, shares, "labelled nodes", rng("splits"))
+    src, dst = key_pairs(links)
+    audit = Audit()
+    audit.require("splits are disjoint", np.bincount(np.concatenate([train, *held_out])).max() == 1)
+    audit.require("pairs are written src < dst", (src < dst).all())
+    splits = {}
+    for split, nodes in zip(SPLITS, held_out, strict=True):
+        audit.require("queries are unique and sorted by content", (np.diff(nodes) > 0).all())
+        truth = labels[nodes].astype(np.int32)
+        splits[split] = SplitTask({"node": nodes}, truth, {"nodes": np.ones(len(nodes), bool)})
+        # Rows follow node ids, so one shortcut covers both. It should do no better than chance.
+        next_by_id = train[np.searchsorted(train, nodes).clip(max=len(train) - 1)]
+        frequency = np.bincount(labels[train], minlength=labels.max() + 1) / len(train)
+        audit.record(split, "nodes", "id_closeness", float(np.mean(labels[next_by_id] == truth)))
+        audit.record(split, "nodes", "chance", frequency[truth].mean())
+    tables = {
+        "edges": {"src": src, "dst": dst},
+        "labels": {"node": train, "label": labels[train].astype(np.int32)},
+    }
+    return GraphTask(len(labels), splits, audit, tables)

@@ -1,0 +1,1 @@
+"""The temporal task: splits, steps and negatives of a stream of events."""

@@ -1,0 +1,161 @@
+"""From a stream of events to a temporal pack."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ...evaluation.diagnostics.recurrence import Recurrence
+from ...packs.manifest import SPLITS, HeadlineRule, SplitInfo
+from ...packs.progress import Progress, tracked
+from ...packs.writer import PackWriter, writing_pack
+from ..audit import Audit
+from ..identity import Identity
+from ..sampling import NONE
+from .events import Events, TemporalOptions
+from .negatives import History, NegativeSampler
+from .schedule import Schedule, split_points, window_for, withheld_events
+from .tables import Chunk
+
+_CHUNK_ROWS = 700_000
+
+
+def write_temporal_pack(
+    out: Path,
+    identity: Identity,
+    events: Events,
+    options: TemporalOptions,
+    progress: Progress,
+    parameters: Sequence[str] = (),
+) -> None:
+    val_start, test_start = split_points(events.time)
+    window = window_for(options, events.time[val_start:test_start])
+    schedules = {
+        "val": Schedule.of(events.time, val_start, test_start, window),
+        "test": Schedule.of(events.time, test_start, len(events), window),
+    }
+    rows = {"train": np.arange(val_start)}
+    if options.protocol == "paper":
+        withheld = withheld_events(events, val_start, identity.seed.generator("withheld"))
+        rows = {"train": np.flatnonzero(~withheld), "withheld": np.flatnonzero(withheld)}
+    rows |= {
+        split: np.arange(schedule.start, schedule.stop) for split, schedule in schedules.items()
+    }
+    history, audit = History(events), Audit()
+    with writing_pack(out) as writer:
+        _write_events(writer, events, rows, schedules)
+        splits = {
+            split: _write_split(
+                writer, identity, events, history, options, split, schedules[split], audit, progress
+            )
+            for split in SPLITS
+        }
+        audit.write(writer, hidden=False)
+        fill = splits["test"].fill
+        headline = [track for track in fill if track != "ranking" and fill[track] <= 0.5]
+        identity.finish(
+            writer,
+            task="temporal",
+            tracks=options.tracks,
+            headline=HeadlineRule(metric="auroc", tracks=headline or ["random"]),
+            splits=splits,
+            parameters=parameters,
+            protocol=options.protocol,
+            directed=events.directed,
+            bipartite=events.bipartite,
+            statistics=_statistics(events, history, rows, schedules) | {"window": window},
+        )
+
+
+def _write_events(
+    writer: PackWriter, events: Events, rows: dict[str, np.ndarray], schedules: dict[str, Schedule]
+) -> None:
+    for split, chosen in rows.items():
+        ends = {
+            "src": events.src[chosen].astype(np.int32),
+            "dst": events.dst[chosen].astype(np.int32),
+        }
+        step = {"step": schedules[split].step} if split in schedules else {}
+        writer.append(
+            f"events/{split}", {"event": chosen, **step, **ends, "time": events.time[chosen]}
+        )
+        if events.edge_features is not None and len(chosen):
+            _write_vectors(writer, f"edge_features/{split}", events.edge_features, chosen)
+    if events.node_features is not None:
+        _write_vectors(writer, "node_features", events.node_features, np.arange(events.num_nodes))
+    for sealed, tables in ((False, events.tables), (True, events.sealed_tables)):
+        for name, columns in tables.items():
+            writer.append(name, columns, sealed)
+
+
+def _write_vectors(writer: PackWriter, table: str, matrix: np.ndarray, rows: np.ndarray) -> None:
+    for piece in np.array_split(rows, 1 + len(rows) * matrix.shape[1] // 2**23):
+        flat = matrix[piece].astype(np.float32).ravel()
+        writer.append(table, {"values": pa.FixedSizeListArray.from_arrays(flat, matrix.shape[1])})
+
+
+def _write_split(
+    writer: PackWriter,
+    identity: Identity,
+    events: Events,
+    history: History,
+    options: TemporalOptions,
+    split: str,
+    schedule: Schedule,
+    audit: Audit,
+    progress: Progress,
+) -> SplitInfo:
+    strict = options.protocol == "forecast"
+    firsts = schedule.bounds[:-1] if strict else schedule.bounds[:1]
+    invariant = "no step splits a timestamp" if strict else "splits follow one another in time"
+    audit.require(invariant, (events.time[firsts] > events.time[firsts - 1]).all())
+    sampler = NegativeSampler(
+        events, history, schedule, options, identity.seed.generator("negatives", split)
+    )
+    first_id, queries = identity.first_query_ids()[split], 0
+    filled, negatives = Counter[str](), Counter[str]()
+    chunks = schedule.chunks(_CHUNK_ROWS // (7 + options.ranking_negatives))
+    for steps in tracked(chunks, f"Drawing {split} negatives", len(chunks), progress):
+        drawn = sampler.draw(steps)
+        chunk = Chunk.of(events, history, schedule, steps, drawn)
+        chunk.audit(audit, split, events.directed, strict)
+        for table, columns in zip(
+            ("queries", "answers"), chunk.with_ids(first_id + queries), strict=True
+        ):
+            writer.append(f"{table}/{split}", columns)
+        queries += len(chunk.queries["step"])
+        filled.update({track: int(found.fill.sum()) for track, found in drawn.items()})
+        negatives.update({track: int((found.keys != NONE).sum()) for track, found in drawn.items()})
+    fill: dict[Any, float] = {
+        track: filled[track] / max(negatives[track], 1) for track in options.tracks
+    }
+    return SplitInfo(
+        first_query_id=first_id, queries=queries, blocks=schedule.block[-1] + 1, fill=fill
+    )
+
+
+def _statistics(
+    events: Events, history: History, rows: dict[str, np.ndarray], schedules: dict[str, Schedule]
+) -> dict[str, Any]:
+    identical = pd.DataFrame({"pair": history.pair, "time": events.time}).duplicated()
+    recurrence = Recurrence.of(events.src, events.dst, events.time, schedules["test"].start)
+    return {
+        "events": len(events),
+        "nodes": events.num_nodes,
+        "pairs": len(history.pair_keys),
+        "timestamps": int(np.count_nonzero(np.diff(events.time))) + 1,
+        "first_time": events.time[0].item(),
+        "last_time": events.time[-1].item(),
+        "dated": events.dated,
+        "repeated_rows": int(identical.sum()),
+        "self_loops": int(np.count_nonzero(events.src == events.dst)),
+        "edge_features": 0 if events.edge_features is None else events.edge_features.shape[1],
+        "node_features": 0 if events.node_features is None else events.node_features.shape[1],
+        "split_events": {split: len(chosen) for split, chosen in rows.items()},
+        "steps": {split: schedule.steps for split, schedule in schedules.items()},
+        **recurrence.indices(),
+    }

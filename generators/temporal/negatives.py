@@ -1,0 +1,146 @@
+"""Each track's negatives for a run of steps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ...packs.errors import InputError
+from ...packs.pairs import key_pairs, pair_keys, unordered_keys
+from ..sampling import NONE
+from .events import Events, TemporalOptions
+from .kernels import draw_destinations, draw_from_pool, fill_at_random
+from .schedule import Schedule
+
+
+@dataclass(frozen=True)
+class Negatives:
+    keys: np.ndarray
+    """A row for each positive. Only on the ranking track may entries be NONE."""
+    fill: np.ndarray
+    """Which entries are random because the track's pool was short."""
+
+
+class History:
+    """The stream's distinct pairs, numbered by first appearance: any past is then a prefix."""
+
+    def __init__(self, events: Events) -> None:
+        self.keys = pair_keys(events.src, events.dst)
+        self.pair, self.pair_keys = pd.factorize(self.keys)
+        self.pairs_before = np.append(0, np.maximum.accumulate(self.pair) + 1)
+        owner, partner = key_pairs(self.pair_keys)
+        since = np.arange(len(owner))
+        if events.symmetric:
+            owner, partner, since = (
+                np.append(owner, partner),
+                np.append(partner, owner),
+                np.tile(since, 2),
+            )
+        self.sources, self.destinations = (
+            np.flatnonzero(np.bincount(end)) for end in (owner, partner)
+        )
+        order = np.argsort(pair_keys(owner, since))
+        self.partners, self.partner_since = partner[order].astype(np.int64), since[order]
+        self.partner_starts = np.searchsorted(owner[order], np.arange(events.num_nodes + 1))
+
+
+class NegativeSampler:
+    """Draws for one split, a run of steps at a time and in order."""
+
+    def __init__(
+        self,
+        events: Events,
+        history: History,
+        schedule: Schedule,
+        options: TemporalOptions,
+        rng: np.random.Generator,
+    ) -> None:
+        self._events, self._history, self._schedule = events, history, schedule
+        self._options, self._rng = options, rng
+        pairs = len(history.pair_keys)
+        # Draws shuffle the past in place. That is harmless as long as the past only grows.
+        self._pools = {"historical": np.arange(pairs), "inductive": np.arange(pairs)}
+        self._partners, self._destinations = history.partners.copy(), history.destinations.copy()
+        self._stamps = np.full(pairs, NONE)
+
+    def draw(self, steps: range) -> dict[str, Negatives]:
+        schedule = self._schedule
+        bounds = schedule.bounds[steps.start : steps.stop + 1]
+        during = schedule.during[steps.start : steps.stop]
+        blocks = schedule.block[bounds[0] - schedule.start : bounds[-1] - schedule.start]
+        place = (bounds, during, blocks)
+        anchors = self._anchors(slice(bounds[0], bounds[-1]))
+        if self._options.protocol == "paper":
+            uniform = self._keys(
+                anchors, self._rng.choice(self._history.destinations, len(anchors))
+            )
+        else:
+            uniform = self._from_anchors(anchors, place, width=1, partners=0).keys[:, 0].copy()
+        tracks = {"random": self._filled(uniform, place)}
+        for track, pool in self._pools.items():
+            tracks[track] = self._filled(self._from_pool(track, pool, place), place)
+        if "ranking" in self._options.tracks:
+            width = self._options.ranking_negatives
+            tracks["ranking"] = self._from_anchors(anchors, place, width, partners=width // 2)
+        return tracks
+
+    def _anchors(self, rows: slice) -> np.ndarray:
+        """The end that a negative keeps: the source, or either end of an undirected link."""
+        src, dst = self._events.src[rows], self._events.dst[rows]
+        keep_src = self._rng.random(len(src)) < 0.5 if self._events.symmetric else True
+        return np.where(keep_src, src, dst).astype(np.int64)
+
+    def _keys(self, anchors: np.ndarray, others: np.ndarray) -> np.ndarray:
+        return (unordered_keys if self._events.symmetric else pair_keys)(anchors, others)
+
+    def _from_pool(self, track: str, pool: np.ndarray, place: tuple[np.ndarray, ...]) -> np.ndarray:
+        history = self._history
+        oldest = history.pairs_before[self._schedule.start] if track == "inductive" else 0
+        pairs = draw_from_pool(
+            *place, history.pair, history.pairs_before, pool, oldest, self._stamps, self._rng
+        )
+        return np.where(pairs == NONE, NONE, history.pair_keys[pairs])
+
+    def _from_anchors(
+        self, anchors: np.ndarray, place: tuple[np.ndarray, ...], width: int, partners: int
+    ) -> Negatives:
+        history, bounds = self._history, place[0]
+        rows = slice(bounds[0], bounds[-1])
+        step = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+        src, dst = self._events.src[rows], self._events.dst[rows]
+        owners, busy = pair_keys(step, src), dst.astype(np.int64)
+        if self._events.symmetric:
+            owners, busy = np.append(owners, pair_keys(step, dst)), np.append(busy, src)
+        by_owner, askers = np.argsort(owners, kind="stable"), pair_keys(step, anchors)
+        others, found = draw_destinations(
+            askers,
+            np.argsort(askers, kind="stable"),
+            owners[by_owner],
+            busy[by_owner],
+            history.pairs_before[bounds],
+            (self._partners, history.partner_since, history.partner_starts),
+            self._destinations,
+            width,
+            partners,
+            self._rng,
+        )
+        column = np.arange(width)
+        fill = (column >= found[:, None]) & (column < partners) & (others != NONE)
+        return Negatives(np.where(others == NONE, NONE, self._keys(anchors[:, None], others)), fill)
+
+    def _filled(self, keys: np.ndarray, place: tuple[np.ndarray, ...]) -> Negatives:
+        history, fill = self._history, keys == NONE
+        bounds, _, blocks = place
+        for step in np.unique(
+            np.searchsorted(bounds, bounds[0] + np.flatnonzero(fill), "right") - 1
+        ):
+            rows = slice(*(bounds[step : step + 2] - bounds[0]))
+            positives = np.sort(history.keys[bounds[step] : bounds[step + 1]])
+            ends = (history.sources, history.destinations, not self._events.symmetric)
+            if not fill_at_random(keys[rows], blocks[rows], *ends, positives, self._rng):
+                raise InputError(
+                    "Every possible pair occurs in the step at time "
+                    f"{self._events.time[bounds[step]]}, "
+                    "which leaves no negative to draw. Use a shorter --window or a sparser graph."
+                )
+        return Negatives(keys[:, None], fill[:, None])

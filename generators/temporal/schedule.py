@@ -1,0 +1,92 @@
+"""When things happen: the chronological splits, and each split's steps and blocks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...packs.errors import InputError
+from .events import Events, TemporalOptions
+
+BATCH = 200
+WITHHELD_NODES = 0.1
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """One split. Every position is an index into the whole stream."""
+
+    start: int
+    stop: int
+    bounds: np.ndarray
+    """Where each step starts, and where the last one ends."""
+    during: np.ndarray
+    """For each step, the (start, stop) of the events that count as happening during it."""
+    step: np.ndarray
+    block: np.ndarray
+    """With `step`, a value for each event from `start` to `stop`."""
+
+    @classmethod
+    def of(cls, time: np.ndarray, start: int, stop: int, window: float | None) -> "Schedule":
+        """Windows of `window`'s duration; without one, the paper's batches."""
+        count = stop - start
+        if window is None:
+            step = block = np.arange(count) // BATCH
+        else:
+            own = time[start:stop]
+            windows = (own - own[0]) // window if window else own
+            step = np.cumsum(np.append(False, windows[1:] != windows[:-1]))
+            block = np.arange(count) * max(1, round(count / BATCH)) // count
+        bounds = start + np.searchsorted(step, np.arange(step[-1] + 2))
+        first, last = time[bounds[:-1]], time[bounds[1:] - 1]
+        during = np.column_stack(
+            [np.searchsorted(time, first), np.searchsorted(time, last, "right")]
+        )
+        return cls(start, stop, bounds, during, step.astype(np.int32), block.astype(np.int32))
+
+    @property
+    def steps(self) -> int:
+        return len(self.during)
+
+    def chunks(self, events: int) -> list[range]:
+        """Runs of whole steps that hold about `events` events."""
+        firsts = np.unique(
+            np.searchsorted(self.bounds, np.arange(self.start, self.stop, events), "right") - 1
+        )
+        return [range(a, b) for a, b in zip(firsts, [*firsts[1:], self.steps], strict=True)]
+
+
+def split_points(time: np.ndarray) -> tuple[int, int]:
+    """Where validation and test begin: after the 0.70 and the 0.85 quantile of the times."""
+    val, test = (
+        int(np.searchsorted(time, time[(len(time) - 1) * percent // 100], "right"))
+        if len(time)
+        else 0
+        for percent in (70, 85)
+    )
+    if not val < test < len(time):
+        raise InputError(
+            f"These {len(time):,} events, at {len(np.unique(time)):,} distinct times, leave the "
+            f"{'validation' if val == test else 'test'} split empty: training takes every event up "
+            "to the 0.70 quantile of the times, and validation those up to the 0.85 "
+            "quantile. Check "
+            "that the right column is read as the time (--columns), or give more or finer times."
+        )
+    return val, test
+
+
+def window_for(options: TemporalOptions, validation_times: np.ndarray) -> float | None:
+    """None under the paper protocol. Zero, when validation is one instant, makes each
+    time a step."""
+    if options.protocol == "paper":
+        return None
+    span = float(validation_times[-1] - validation_times[0])
+    return options.window or span * BATCH / len(validation_times)
+
+
+def withheld_events(events: Events, train_stop: int, rng: np.random.Generator) -> np.ndarray:
+    """The paper protocol hides a tenth of the nodes, drawn among those active later,
+    from training."""
+    later = np.unique(np.concatenate([events.src[train_stop:], events.dst[train_stop:]]))
+    hidden = np.zeros(events.num_nodes, bool)
+    hidden[rng.permutation(later)[: int(WITHHELD_NODES * events.num_nodes)]] = True
+    return hidden[events.src[:train_stop]] | hidden[events.dst[:train_stop]]

@@ -1,0 +1,112 @@
+"""The queries and answers of a run of steps, and their audit."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...packs.pairs import key_pairs, pair_keys
+from ..audit import Audit, pair_shortcuts
+from ..identity import categories
+from ..sampling import NONE
+from .events import Events
+from .negatives import History, Negatives
+from .schedule import Schedule
+
+
+@dataclass(frozen=True)
+class Chunk:
+    queries: dict[str, np.ndarray]
+    answers: dict[str, np.ndarray]
+    """With `slot`, the row of `queries`, in place of an id; and `track` as a number."""
+    tracks: list[str]
+
+    @classmethod
+    def of(
+        cls,
+        events: Events,
+        history: History,
+        schedule: Schedule,
+        steps: range,
+        drawn: dict[str, Negatives],
+    ) -> "Chunk":
+        first, stop = schedule.bounds[steps.start], schedule.bounds[steps.stop]
+        positives = history.keys[first:stop, None]
+        parts = []
+        for track, negatives in enumerate(drawn.values()):
+            keys = np.hstack([positives, negatives.keys])
+            fill = np.hstack([np.zeros_like(positives, bool), negatives.fill])
+            row, column = np.nonzero(keys != NONE)
+            parts.append(
+                (
+                    keys[row, column],
+                    row,
+                    column == 0,
+                    fill[row, column],
+                    np.full(len(row), track, np.int8),
+                )
+            )
+        keys, row, label, fill, track_codes = map(np.concatenate, zip(*parts, strict=True))
+        event = row + first
+        group = (event - schedule.start).astype(np.int32)
+        step = schedule.step[group]
+        # Ranks make (step, pair, time) one integer, which sorts far faster than three columns.
+        pairs, pair_rank = np.unique(keys, return_inverse=True)
+        times, time_rank = np.unique(events.time[first:stop], return_inverse=True)
+        shape = (len(steps), len(pairs), len(times))
+        content = np.ravel_multi_index((step - steps.start, pair_rank, time_rank[row]), shape)
+        distinct, slot = np.unique(content, return_inverse=True)
+        query_step, query_pair, query_time = np.unravel_index(distinct, shape)
+        src, dst = key_pairs(pairs[query_pair])
+        queries = {
+            "step": (query_step + steps.start).astype(np.int32),
+            "src": src,
+            "dst": dst,
+            "time": times[query_time],
+        }
+        answers = {
+            "slot": slot,
+            "track": track_codes,
+            "block": schedule.block[group],
+            "label": label.astype(np.int8),
+            "group": group,
+            "repeated": history.pair[event] < history.pairs_before[schedule.bounds[step]],
+            "fill": fill,
+        }
+        return cls(queries, answers, list(drawn))
+
+    def with_ids(self, first_id: int) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The two tables as they are written."""
+        answers = dict(self.answers)
+        ids = answers.pop("slot") + first_id
+        answers["track"] = categories(answers["track"], self.tracks)
+        query_ids = np.arange(len(self.queries["step"])) + first_id
+        return {"query_id": query_ids, **self.queries}, {"query_id": ids, **answers}
+
+    def audit(self, audit: Audit, split: str, directed: bool, strict: bool) -> None:
+        """Check the tables as an entrant gets them. `strict` is the forecast protocol."""
+        step, src, dst, time = self.queries.values()
+        slot, positive = self.answers["slot"], self.answers["label"] == 1
+        step_gap, pair_gap = np.diff(step), np.diff(pair_keys(src, dst))
+        same_pair = (step_gap == 0) & (pair_gap == 0)
+        rising = (
+            (step_gap > 0) | ((step_gap == 0) & (pair_gap > 0)) | (same_pair & (np.diff(time) > 0))
+        )
+        audit.require("queries are unique and sorted by content", rising.all())
+        if not directed:
+            audit.require("pairs are written src <= dst", (src <= dst).all())
+        pair_in_step = np.cumsum(np.append(False, ~same_pair))[slot]
+        occurs = np.bincount(pair_in_step[positive], minlength=len(step)) > 0
+        checked = ~positive & (strict | (self.answers["track"] != self.tracks.index("random")))
+        which = "negative" if strict else "historical or inductive negative"
+        audit.require(f"no {which} occurs in its step", not occurs[pair_in_step[checked]].any())
+        shortcuts = pair_shortcuts(src, dst)
+        # Negatives keep their positive's source, so this count tells; the rule for models bans it.
+        source_in_step = np.cumsum(np.append(False, (step_gap != 0) | (np.diff(src) != 0)))
+        shortcuts["step_source_count"] = np.bincount(source_in_step)[source_in_step]
+        for code, track in enumerate(self.tracks):
+            if track != "ranking":
+                rows = self.answers["track"] == code
+                audit.try_shortcuts(
+                    split, track, shortcuts, slot[rows], positive[rows], self.answers["block"][rows]
+                )

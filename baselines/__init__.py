@@ -1,0 +1,1 @@
+"""Reference models: a pack in, predictions out. Only the oracle sees sealed data."""

@@ -1,0 +1,46 @@
+"""Classical scores for static links."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse as sp
+
+from ..packs.graph import Graph
+from .graphwise import graphwise
+
+_ENTRIES_AT_ONCE = 4_000_000
+
+
+@graphwise
+def degree(graph: Graph, queries: pd.DataFrame) -> np.ndarray:
+    degrees = np.bincount(graph.edges.ravel(), minlength=graph.num_nodes)
+    return degrees[queries["src"]] * degrees[queries["dst"]]
+
+
+@graphwise
+def common_neighbours(graph: Graph, queries: pd.DataFrame) -> np.ndarray:
+    return _overlap(graph.adjacency(), np.ones(graph.num_nodes), queries)
+
+
+@graphwise
+def adamic_adar(graph: Graph, queries: pd.DataFrame) -> np.ndarray:
+    adjacency = graph.adjacency()
+    return _overlap(adjacency, 1 / np.log(np.maximum(adjacency.sum(axis=1), 2)), queries)
+
+
+@graphwise
+def feature_cosine(graph: Graph, queries: pd.DataFrame) -> np.ndarray:
+    assert graph.features is not None
+    features = graph.features.astype(np.float64)
+    squares = features.power(2).sum(axis=1)
+    lengths = np.sqrt(squares[queries["src"]] * squares[queries["dst"]])
+    return _overlap(features, np.ones(graph.num_features), queries) / np.where(
+        lengths > 0, lengths, 1
+    )
+
+
+def _overlap(rows: sp.csr_array, weights: np.ndarray, queries: pd.DataFrame) -> np.ndarray:
+    """The weighted dot product of each query's two rows, in pieces, since hubs' rows are long."""
+    src, dst, lengths = queries["src"].to_numpy(), queries["dst"].to_numpy(), np.diff(rows.indptr)
+    piece = np.cumsum(lengths[src] + lengths[dst]) // _ENTRIES_AT_ONCE
+    pieces = np.split(np.arange(len(src)), np.flatnonzero(np.diff(piece)) + 1)
+    return np.concatenate([rows[src[at]].multiply(rows[dst[at]]) @ weights for at in pieces])

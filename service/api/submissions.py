@@ -1,0 +1,55 @@
+"""Sending predictions, and following them."""
+
+from flask import request
+
+from ...packs.errors import InputError
+from ...submissions.schemas import EntryChange, EntryDetails, Submission
+from ..board.lookups import look_up
+from ..context import address, boards, caller, host, team_of, viewer
+from ..entries import change_entry
+from ..intake import accept
+from ..rates import count_upload
+from ..versions import find_version
+from .routing import PACK, api_blueprint, needs_token
+
+blueprint = api_blueprint("submissions", "Submissions")
+
+
+@blueprint.post(f"{PACK}/submissions")
+@needs_token(blueprint)
+@blueprint.input(EntryDetails, location="query", arg_name="details")
+@blueprint.output(Submission, status_code=202)
+def submit(name: str, version: int, details: EntryDetails) -> Submission:
+    """Submit test predictions
+
+    The body is the file itself. The same file for the same method returns the same submission.
+    """
+    token = caller()
+    pack = find_version(host(), name, version)
+    count_upload(host(), address(), team_of(token))
+    if request.mimetype == "multipart/form-data":
+        raise InputError(
+            "Send the file itself as the body, not a form. With curl: --data-binary @FILE."
+        )
+    row = accept(host(), pack, team_of(token), details, request.stream, request.content_length or 0)
+    return look_up(host(), boards(), row.id, token)[0]
+
+
+@blueprint.get("/submissions/<submission_id>")
+@blueprint.output(Submission)
+def read_submission(submission_id: str) -> Submission:
+    """Read a submission's status, and its report or error
+
+    One that is not public needs its team's token.
+    """
+    return look_up(host(), boards(), submission_id, viewer())[0]
+
+
+@blueprint.patch("/submissions/<submission_id>")
+@needs_token(blueprint)
+@blueprint.input(EntryChange, arg_name="change")
+@blueprint.output(Submission)
+def change_submission(submission_id: str, change: EntryChange) -> Submission:
+    """Publish, withdraw or describe one of your team's entries"""
+    change_entry(host(), submission_id, caller(), change)
+    return look_up(host(), boards(), submission_id, caller())[0]

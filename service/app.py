@@ -1,0 +1,83 @@
+"""The web application: the API, the Hub's download routes and the pages."""
+
+import logging
+import time
+from importlib.metadata import version
+
+from apiflask import APIFlask, HTTPError
+from flask import Response, g, request
+from werkzeug.exceptions import HTTPException
+
+from . import operations
+from .api import admin, packs, submissions, teams
+from .api.routing import BEARER, complete_spec
+from .board.standings import StandingsCache
+from .failures import reply_to
+from .host import Host
+from .hub import routes as hub_routes
+from .pages import account, browse, rendering
+
+log = logging.getLogger("linkboard.web")
+_MAX_DOCUMENT_BYTES = 2**20
+_UPLOADS = ("submissions.submit", "account.upload", "admin.create_pack")
+_POLICY = (
+    "default-src 'self'; img-src 'self' data:; form-action 'self'; frame-ancestors 'none'; "
+    "base-uri 'none'"
+)
+
+
+def create_app(host: Host) -> APIFlask:
+    app = APIFlask(
+        __name__,
+        title="Linkboard",
+        version=version("linkboard"),
+        docs_path=None,  # APIFlask's own page loads from a CDN
+        template_folder="pages/templates",
+        static_folder="pages/static",
+        static_url_path="/static",
+    )
+    app.config.update(
+        OPENAPI_VERSION="3.1.0",
+        AUTO_SERVERS=False,
+        SECURITY_SCHEMES={BEARER: {"type": "http", "scheme": "bearer"}},
+        MAX_CONTENT_LENGTH=_MAX_DOCUMENT_BYTES,
+        SEND_FILE_MAX_AGE_DEFAULT=300,
+    )
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    metrics = operations.Metrics(host)
+    app.extensions |= {
+        "linkboard.host": host,
+        "linkboard.boards": StandingsCache(host),
+        "linkboard.metrics": metrics,
+    }
+    for module in (packs, submissions, teams, admin, operations, hub_routes, browse, account):
+        app.register_blueprint(module.blueprint)
+    rendering.install(app)
+    app.spec_processor(complete_spec)
+    for kind in (Exception, HTTPError, HTTPException):
+        app.register_error_handler(kind, reply_to)
+
+    @app.before_request
+    def begin() -> None:
+        g.started = time.perf_counter()
+        if request.endpoint in _UPLOADS and not request.is_json:
+            request.max_content_length = host.settings.max_upload_bytes
+
+    @app.after_request
+    def finish(response: Response) -> Response:
+        response.headers.setdefault("Content-Security-Policy", _POLICY)
+        response.headers["X-Content-Type-Options"] = "nosniff"
+        response.headers["Referrer-Policy"] = "same-origin"
+        seconds = time.perf_counter() - g.get("started", time.perf_counter())
+        metrics.requests.labels(request.endpoint or "none", response.status_code).observe(seconds)
+        if request.method not in ("GET", "HEAD"):
+            log.info(
+                "%s %a %d in %.0f ms",
+                request.method,
+                request.path,
+                response.status_code,
+                1000 * seconds,
+            )
+        return response
+
+    return app

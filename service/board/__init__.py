@@ -1,0 +1,1 @@
+"""From scored submissions to a leaderboard, its analyses and its exports."""

@@ -1,0 +1,38 @@
+"""Single entries and pairs of them, as the board sees them."""
+
+from ...evaluation.compare import compare_blocks
+from ...submissions.report import Comparison
+from ...submissions.schemas import Submission
+from ..db.tables import SubmissionRow, TokenRow
+from ..entries import find_entry, present
+from ..errors import Conflict
+from ..host import Host
+from .standings import Result, Standings, StandingsCache
+
+
+def look_up(
+    host: Host, boards: StandingsCache, submission_id: str, viewer: TokenRow | None
+) -> tuple[Submission, SubmissionRow, Result | None]:
+    """A submission with its flags, and its result once it is scored."""
+    with host.db.read() as session:
+        row = find_entry(session, submission_id, viewer)
+        if row.status != "scored":
+            return present(session, row), row, None
+        standings = boards.of(row.pack)
+        result = standings.read_result(session, row)
+        return present(session, row, standings.flags(row, result)), row, result
+
+
+def compare_entries(
+    host: Host, standings: Standings, ids: tuple[str, str], viewer: TokenRow | None
+) -> tuple[Comparison, list[SubmissionRow]]:
+    with host.db.read() as session:
+        rows = [find_entry(session, submission_id, viewer) for submission_id in ids]
+        for row in rows:
+            if row.pack_digest != standings.row.digest or row.status != "scored":
+                raise Conflict(
+                    f"Submission {row.id} is {row.status} on {row.pack.ref}. Only entries scored "
+                    f"on {standings.row.ref} can be compared here."
+                )
+        a, b = (standings.read_result(session, row).blocks for row in rows)
+    return compare_blocks(standings.pack, a, b, standings.part), rows

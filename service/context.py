@@ -1,0 +1,58 @@
+"""What a request handler needs to know: the host, the caller, and this server's address."""
+
+from flask import current_app, request
+
+from .accounts import authenticate
+from .board.standings import Standings, StandingsCache
+from .db.tables import TokenRow
+from .errors import Forbidden, Unauthorised
+from .host import Host
+from .versions import find_version
+
+
+def host() -> Host:
+    return current_app.extensions["linkboard.host"]
+
+
+def boards() -> StandingsCache:
+    return current_app.extensions["linkboard.boards"]
+
+
+def standings_of(name: str, version: int) -> Standings:
+    return boards().of(find_version(host(), name, version))
+
+
+def site_url() -> str:
+    return (host().settings.public_url or request.url_root).rstrip("/")
+
+
+def address() -> str:
+    return request.remote_addr or "unknown"
+
+
+def viewer() -> TokenRow | None:
+    """Whoever the bearer token says. A wrong token is an error, and none is nobody."""
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    return authenticate(host(), token.strip()) if scheme.lower() == "bearer" else None
+
+
+def caller() -> TokenRow:
+    if (token := viewer()) is None:
+        raise Unauthorised(
+            "This needs a token, sent as the header 'Authorization: Bearer TOKEN'. "
+            "`linkboard signup TEAM` gets one."
+        )
+    return token
+
+
+def team_of(token: TokenRow) -> str:
+    if token.team_id is None:
+        raise Forbidden("An admin token belongs to no team. Use a team's token for this.")
+    return token.team_id
+
+
+def require_admin() -> None:
+    if caller().kind != "admin":
+        raise Forbidden(
+            "This needs an admin token. The host makes one with `linkboard admin token`."
+        )

@@ -1,0 +1,73 @@
+"""What `linkboard demo` puts in its home. A second run finds it there."""
+
+import shlex
+import shutil
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from ..packs.progress import Progress
+from ..submissions.schemas import SignUp
+from .accounts import authenticate, issue_for_host, sign_up
+from .errors import Conflict, Unauthorised
+from .host import Host
+from .settings import MEMORY_BROKER, Settings
+from .versions import add_pack, all_versions
+
+PRESETS = ("hypnf-lp-mini", "hypnf-nc-mini", "hypnf-temporal-mini")
+TEAM = "demo"
+
+
+def demo_host(home: Path) -> Host:
+    """Whatever the environment says, a demo touches no real database, bucket or Hub."""
+    local = dict.fromkeys(("database_url", "storage_url", "hub_namespace", "public_url"))
+    return Host(Settings.read(home=home, broker_url=MEMORY_BROKER).model_copy(update=local))
+
+
+def stock(
+    host: Host, datasets: Sequence[str], tell: Callable[[str], None], progress: Progress
+) -> None:
+    from ..generators.hypnf.build import generate
+    from ..generators.hypnf.spec import Spec, read_preset
+    from ..generators.imports.build import import_pack, name_for
+    from ..generators.imports.options import ImportOptions
+
+    held = {row.name for row in all_versions(host)}
+    for source in (*datasets, *PRESETS):
+        if name_for(source) not in held:
+            tell(f"Building {name_for(source)}")
+            with host.workspace() as folder:
+                if source in PRESETS:
+                    generate(Spec.parse(read_preset(source)), folder / "pack", progress=progress)
+                else:
+                    import_pack(source, folder / "pack", ImportOptions(), progress)
+                held.add(add_pack(host, folder / "pack", progress)[0].name)
+
+
+def demo_token(host: Host) -> str:
+    """The demo team's token, kept in the clear so that each run can print the same one."""
+    path = host.settings.home / "demo-token"
+    with suppress(FileNotFoundError, Unauthorised):
+        authenticate(host, token := path.read_text(encoding="utf-8"))
+        return token
+    try:
+        token = sign_up(host, SignUp(name=TEAM), by_host=True).token
+    except Conflict:
+        token = issue_for_host(host, TEAM)
+    path.touch(mode=0o600)
+    path.write_text(token, encoding="utf-8")
+    return token
+
+
+def instructions(url: str, token: str) -> str:
+    # `make demo` runs from a virtual environment that the user's shell may not have activated.
+    program = "linkboard" if shutil.which("linkboard") else shlex.quote(sys.argv[0])
+    return (
+        f"\nLinkboard is running at {url}\n\nTry this in another terminal:\n\n"
+        f"  export LINKBOARD_SERVER={url}\n"
+        f"  export LINKBOARD_TOKEN={token}\n"
+        f"  {program} baseline adamic-adar hypnf-lp-mini@1 --out work/scores.csv\n"
+        f"  {program} submit hypnf-lp-mini@1 work/scores.csv --method my-first-entry\n\n"
+        "Ctrl-C stops it."
+    )

@@ -1,0 +1,1 @@
+"""The Hugging Face Hub: answering its download protocol, and publishing to it."""

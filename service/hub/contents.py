@@ -1,0 +1,43 @@
+"""Which files a version's repository holds. This is the one gate in front of `sealed/`."""
+
+import hashlib
+from dataclasses import dataclass
+
+from ...packs.manifest import MANIFEST_FILE
+from ..db.tables import PackRow
+from ..host import Host
+from ..storage import pack_key, plot_key
+from .card import dataset_card
+
+
+@dataclass(frozen=True)
+class RepoFile:
+    size: int
+    sha256: str
+    source: str | bytes
+    """A storage key, or the content itself."""
+
+    @classmethod
+    def of(cls, content: bytes) -> "RepoFile":
+        return cls(len(content), hashlib.sha256(content).hexdigest(), content)
+
+
+def repo_files(
+    host: Host, row: PackRow, repo_id: str, sealed: bool, plots: bool = False
+) -> dict[str, RepoFile]:
+    """`public/` at the root, with a card; and `sealed/` if it is asked for and the version is
+    closed."""
+    manifest = host.manifest(row.digest)
+    files = {
+        path.removeprefix("public/"): RepoFile(entry.size, entry.sha256, pack_key(row.digest, path))
+        for path, entry in manifest.files.items()
+        if path.startswith("public/") or (sealed and row.closed)
+    }
+    key = pack_key(row.digest, f"public/{MANIFEST_FILE}")
+    files[MANIFEST_FILE] = RepoFile(host.storage.size(key), row.digest, key)
+    captions = row.plots if plots else {}
+    for name in captions:
+        with host.storage.open(plot_key(row.digest, name)) as file:
+            files[f"plots/{name}"] = RepoFile.of(file.read())
+    card = dataset_card(manifest, row.digest, repo_id, host.settings.public_url, captions)
+    return files | {"README.md": RepoFile.of(card.encode())}

@@ -1,0 +1,86 @@
+"""Taking a prediction file. Once this returns, the file and its job survive any crash."""
+
+import hashlib
+import time
+from functools import partial
+from typing import IO
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from ..packs.errors import PredictionError
+from ..submissions.schemas import EntryDetails
+from .db.tables import BASELINES_TEAM, PackRow, SubmissionRow, TeamRow, new_id
+from .errors import Closed, Refusal, TooMany
+from .host import Host
+from .jobs.queue import enqueue
+from .storage import predictions_key
+
+DAY = 86_400
+_COUNTED = ("queued", "scoring", "scored")
+
+
+def accept(
+    host: Host, pack: PackRow, team_id: str, details: EntryDetails, body: IO[bytes], size: int
+) -> SubmissionRow:
+    """The new submission or, if the team has sent this file for this method before, that one."""
+    host.require_room(size)
+    row = SubmissionRow(
+        id=new_id(),
+        pack_digest=pack.digest,
+        team_id=team_id,
+        visibility="private" if details.private else "public",
+        **details.model_dump(exclude={"private"}),
+    )
+    key, digest = predictions_key(row.id), hashlib.sha256()
+    with host.workspace() as folder:
+        with (folder / "upload").open("wb") as file:
+            for chunk in iter(partial(body.read, 1 << 20), b""):
+                digest.update(chunk)
+                file.write(chunk)
+            if not file.tell():
+                raise PredictionError(
+                    "The upload is empty. Send the prediction file itself as the body."
+                )
+        row.sha256 = digest.hexdigest()
+        host.storage.put(key, folder / "upload", move=True)
+    try:
+        with host.db.write() as session:
+            accepted = _record(host, session, row)
+    except Refusal:  # after any other error the commit may have gone through, so the file stays
+        host.storage.delete(key)
+        raise
+    if accepted is not row:
+        host.storage.delete(key)
+    return accepted
+
+
+def _record(host: Host, session: Session, row: SubmissionRow) -> SubmissionRow:
+    # With the team locked, concurrent uploads meet the quota and each other one at a time.
+    session.get_one(TeamRow, row.team_id, with_for_update={"key_share": True})
+    pack = session.get_one(PackRow, row.pack_digest, with_for_update={"read": True})
+    own = select(SubmissionRow).filter_by(team_id=row.team_id, pack_digest=row.pack_digest)
+    same = own.filter_by(sha256=row.sha256, method=row.method)
+    if earlier := session.scalar(
+        same.where(SubmissionRow.status != "failed", SubmissionRow.visibility != "withdrawn")
+    ):
+        return earlier
+    if row.team_id != BASELINES_TEAM:
+        if pack.closed:
+            raise Closed(
+                f"{pack.ref} is closed and takes no more submissions. Its answers are public: "
+                f"download {pack.ref}-closed and evaluate there, or submit to a later version."
+            )
+        now, quota = time.time(), host.settings.daily_quota
+        recent = own.where(SubmissionRow.status.in_(_COUNTED), SubmissionRow.created_at > now - DAY)
+        times = sorted(session.scalars(recent.with_only_columns(SubmissionRow.created_at)))
+        if len(times) >= quota:
+            raise TooMany(
+                f"Your team has used its {quota} submissions to {pack.ref} for these 24 hours. "
+                "The validation split can be scored locally without limit.",
+                "quota_exceeded",
+                times[-quota] + DAY - now,
+            )
+    session.add(row)
+    enqueue(host, session, "score", row.id)
+    return row

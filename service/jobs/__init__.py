@@ -1,0 +1,1 @@
+"""Background work. The database holds the jobs; Celery only wakes the workers."""

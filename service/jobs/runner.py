@@ -1,0 +1,144 @@
+"""Working through one queue, a job at a time, within a deadline and a memory cap."""
+
+import logging
+import threading
+import time
+from contextlib import suppress
+from typing import Any
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from ..db.tables import new_id
+from ..host import Host
+from .process import ChildProcess
+from .queue import Claim, LeaseLost, claim_next, give_up, hand_back, has_work, renew
+
+log = logging.getLogger("linkboard.jobs")
+_TICK = 0.05
+_START_SECONDS = 180
+
+
+class Runner:
+    def __init__(self, host: Host, queue: str, stopping: threading.Event) -> None:
+        self.id, self.queue, self.device = new_id(), queue, host.settings.device
+        self._host, self._stopping = host, stopping
+        self._child: ChildProcess | None = None
+        self._busy = threading.Lock()
+        self._called = False
+
+    @property
+    def idle(self) -> bool:
+        return not self._busy.locked()
+
+    @property
+    def cold(self) -> bool:
+        """Scoring keeps its child warm; other queues start theirs when there is work."""
+        return self.queue == "score" and not (self._child and self._child.alive)
+
+    def drain(self) -> None:
+        """Run jobs until none is ready. A call during another makes that one look again."""
+        self._called = True
+        while self._called and not self._stopping.is_set() and self._busy.acquire(blocking=False):
+            try:
+                self._called = False
+                self._drain()
+            except (SQLAlchemyError, OSError) as error:
+                log.warning("The %s queue is paused: %s", self.queue, str(error).splitlines()[0])
+            finally:
+                self._busy.release()
+
+    def close(self) -> None:
+        """After `stopping` is set: wait for the job in hand to be handed back."""
+        with self._busy:
+            self._discard_child()
+
+    def _drain(self) -> None:
+        while not self._stopping.is_set() and (self.cold or has_work(self._host, self.queue)):
+            child = self._warm_child()
+            claim = claim_next(self._host, self.queue) if child else None
+            if child is None or claim is None:
+                return
+            started = time.monotonic()
+            with suppress(LeaseLost):
+                outcome = self._supervise(child, claim)
+                if outcome.get("reason"):
+                    give_up(self._host, claim, outcome["reason"], outcome["retry"])
+                log.info(
+                    "Job %s (%s) after %.1f s: %s",
+                    claim.id,
+                    claim.kind,
+                    time.monotonic() - started,
+                    outcome.get("reason", "done"),
+                )
+
+    def _warm_child(self) -> ChildProcess | None:
+        if self._child and self._child.alive:
+            return self._child
+        self._discard_child()
+        child, give_up_at = ChildProcess(self._host, self.queue), time.monotonic() + _START_SECONDS
+        while (event := child.next_event(_TICK))["event"] != "ready":
+            if event["event"] == "died" or self._stopping.is_set() or time.monotonic() > give_up_at:
+                child.kill()
+                self._stopping.wait(1)
+                return None
+        self._child, self.device = child, event["device"]
+        return child
+
+    def _supervise(self, child: ChildProcess, claim: Claim) -> dict[str, Any]:
+        settings = self._host.settings
+        allowed = (
+            settings.score_deadline_seconds
+            if "score" in claim.kind
+            else settings.job_deadline_seconds
+        )
+        started = renewed = time.monotonic()
+        progress = None
+        child.start(claim)
+        while (event := child.next_event(_TICK))["event"] != "end":
+            if event["event"] == "progress":
+                progress = event
+            if fault := self._fault(child, event, time.monotonic() - started, allowed):
+                self._discard_child()
+                return fault
+            if self._stopping.is_set():
+                self._discard_child()
+                hand_back(self._host, claim)
+                raise LeaseLost
+            if time.monotonic() - renewed > min(1, settings.lease_seconds / 4):
+                renewed = time.monotonic()
+                # If the lease is lost, the child's result cannot commit; if the database is down,
+                # the lease may yet outlast that. Either way the child's own end settles it.
+                with suppress(LeaseLost, SQLAlchemyError):
+                    renew(self._host, claim, progress)
+        if child.memory() > settings.job_memory_bytes // 2:
+            self._discard_child()  # what one job left behind must not count against the next
+        return event
+
+    def _fault(
+        self, child: ChildProcess, event: dict[str, Any], seconds: float, allowed: float
+    ) -> dict[str, Any] | None:
+        cap = self._host.settings.job_memory_bytes
+        if event["event"] == "died":
+            return {
+                "reason": f"Its process was killed or crashed (status {event['status']}).",
+                "retry": True,
+            }
+        if seconds > allowed:
+            return {
+                "reason": f"It passed the deadline of {allowed:g} s and was stopped. The host can "
+                "raise that.",
+                "retry": False,
+            }
+        if child.memory() > cap:
+            return {
+                "reason": f"It passed the memory cap of {cap // 2**20:,} MiB and was stopped. "
+                "The host "
+                "can raise that.",
+                "retry": False,
+            }
+        return None
+
+    def _discard_child(self) -> None:
+        if self._child:
+            self._child.kill()
+        self._child = None

@@ -1,0 +1,99 @@
+"""The job that scores a submission."""
+
+import hashlib
+import time
+from functools import cache, lru_cache
+
+import numpy as np
+
+from ...baselines.registry import run_baseline
+from ...evaluation.backend import choose_backend
+from ...evaluation.blocks import BlockScores
+from ...evaluation.scorer import resolve_part, score_blocks
+from ...evaluation.summary import summarise
+from ...packs.errors import DamagedPackError, PredictionError
+from ...packs.pack import Pack
+from ...packs.progress import Progress
+from ...packs.verify import describe_file
+from ...submissions.reader import read_predictions
+from ...submissions.report import Part
+from ..db.tables import BlocksRow, SubmissionRow
+from ..host import Host
+from ..storage import predictions_key
+from ..versions import touch
+from .queue import Claim, finishing
+
+backend_for = cache(choose_backend)
+
+
+def score(host: Host, claim: Claim, progress: Progress) -> None:
+    with host.db.read() as session:
+        row = session.get_one(SubmissionRow, claim.subject)
+    pack, backend = host.pack(row.pack_digest), backend_for(host.settings.device)
+    with host.storage.local(predictions_key(row.id)) as path:
+        if describe_file(path).sha256 != row.sha256:
+            raise DamagedPackError(
+                "The stored file differs from the upload, so the server's storage damaged "
+                "it. Submit it again."
+            )
+        try:
+            values = read_predictions(pack.manifest, path, "test", label="The file")
+        except PredictionError as error:
+            if row.status == "scored":
+                raise  # a rescore must not cost an entry its score or its file
+            _reject(host, claim, str(error))
+            return
+    shown = resolve_part(pack.manifest, "test", "public")
+    parts: list[Part] = [shown, "private"] if shown == "public" else [shown]
+    scores = score_blocks(pack, values, "test", parts, backend, progress)
+    reports = {part: summarise(pack, scores[part], "test", part, backend.name) for part in parts}
+    correlation = _edgebank_correlation(pack, values) if pack.task == "temporal" else None
+    with finishing(host, claim) as session:
+        row = session.get_one(SubmissionRow, row.id)
+        row.status, row.error, row.scored_at = "scored", None, time.time()
+        row.report, row.headline = reports[shown].model_dump(), reports[shown].headline.value
+        row.final_report = reports["private"].model_dump() if "private" in reports else None
+        row.fingerprint, row.edgebank_correlation = _fingerprint(scores[shown]), correlation
+        for part in parts:
+            session.merge(
+                BlocksRow(submission_id=row.id, part=part, content=scores[part].to_bytes())
+            )
+        touch(session, row.pack_digest)
+
+
+def _reject(host: Host, claim: Claim, reason: str) -> None:
+    with finishing(host, claim) as session:
+        row = session.get_one(SubmissionRow, claim.subject)
+        row.status, row.error = "rejected", reason
+    host.storage.delete(predictions_key(row.id))  # no quota limits rejected files
+
+
+def _fingerprint(scores: BlockScores) -> str:
+    """Of the served part's results: it ignores the private part, the file's form and
+    any rescaling."""
+    digest = hashlib.sha256()
+    for key in sorted(scores.values):
+        digest.update(np.nan_to_num(scores.values[key], nan=-1).tobytes())
+    return digest.hexdigest()
+
+
+def _edgebank_correlation(pack: Pack, values: np.ndarray) -> float | None:
+    """Spearman's, over the rows of the random track: an entry's scale is its own affair."""
+    slots, remembered = _edgebank_on_random(pack)
+    correlations = []
+    for run in values[:, slots]:
+        _, inverse, counts = np.unique(run, return_inverse=True, return_counts=True)
+        if len(counts) > 1 and remembered.min() < remembered.max():
+            ranks = (np.cumsum(counts) - counts / 2)[inverse]
+            correlations.append(np.corrcoef(ranks, remembered)[0, 1])
+    return float(np.mean(correlations)) if correlations else None
+
+
+@lru_cache(maxsize=8)
+def _edgebank_on_random(pack: Pack) -> tuple[np.ndarray, np.ndarray]:
+    answers = pack.store.read("answers/test", ["query_id", "track"]).to_pandas()
+    slots = (
+        answers["query_id"][answers["track"] == "random"].to_numpy()
+        - pack.manifest.splits["test"].first_query_id
+    )
+    return slots, run_baseline("edgebank", pack)[slots]

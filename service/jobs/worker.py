@@ -1,0 +1,131 @@
+"""A worker: a Celery consumer and a runner for each of its queues, and the sweeper."""
+
+import logging
+import shutil
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from celery.worker import WorkController
+from sqlalchemy import delete, select
+from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import Session
+
+from ...evaluation.backend import torch_device
+from ...packs.errors import refuse_unknown
+from ...packs.extras import require_extra
+from ..db.tables import RateRow, WorkerRow
+from ..host import Host
+from .broker import DRAIN_TASK, broker_queue
+from .queue import QUEUES, has_work, requeue_lost
+from .runner import Runner
+
+log = logging.getLogger("linkboard.jobs")
+_HEARTBEAT_SECONDS = 5
+_SWEEP_SECONDS = 0.5
+_ABANDONED_SECONDS = 7 * 86_400
+
+
+@contextmanager
+def working(host: Host, queues: Sequence[str] = QUEUES) -> Iterator[None]:
+    """Work on `queues` in the background while the block runs."""
+    refuse_unknown(queues, QUEUES, "queue")
+    if host.settings.device.startswith("cuda"):
+        _require_device(host.settings.device)
+    stopping = threading.Event()
+    runners = [Runner(host, queue, stopping) for queue in dict.fromkeys(queues)]
+    for runner in runners:
+        threading.Thread(target=_consume, args=(host, runner, stopping), daemon=True).start()
+    sweeper = threading.Thread(target=_sweep, args=(host, runners, stopping), daemon=True)
+    sweeper.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        sweeper.join()
+        for runner in runners:
+            runner.close()
+        with suppress(SQLAlchemyError), host.db.write() as session:
+            session.execute(delete(WorkerRow).where(WorkerRow.id.in_([r.id for r in runners])))
+
+
+def live_workers(session: Session) -> list[WorkerRow]:
+    recent = WorkerRow.seen_at > time.time() - 4 * _HEARTBEAT_SECONDS
+    return list(session.scalars(select(WorkerRow).where(recent).order_by(WorkerRow.queue)))
+
+
+def _require_device(device: str) -> None:
+    """Say so now, rather than have each child die of it."""
+    require_extra("models", f"Working on '{device}'")
+    torch_device(device)
+
+
+def _consume(host: Host, runner: Runner, stopping: threading.Event) -> None:
+    app = host.broker.new_app()
+
+    @app.task(name=DRAIN_TASK, shared=False)
+    def drain() -> None:
+        runner.drain()
+
+    while not stopping.is_set():
+        try:
+            # Celery's other pools ignore time limits or fork. The runner has a child it can kill.
+            WorkController(
+                app=app,
+                queues=[broker_queue(runner.queue)],
+                hostname=f"{runner.id}@linkboard",
+                pool_cls="solo",
+                concurrency=1,
+                use_eventloop=False,
+                without_heartbeat=True,
+                without_mingle=True,
+                without_gossip=True,
+            ).start()
+        except Exception:
+            log.exception("The consumer of the %s queue stopped, and starts again", runner.queue)
+        stopping.wait(2)
+
+
+def _sweep(host: Host, runners: list[Runner], stopping: threading.Event) -> None:
+    """Requeue what dead workers held, and see that no ready job waits on a lost message."""
+    overlooked: set[str] = set()
+    beaten = -float("inf")
+    _clear_scratch(host)
+    while not stopping.is_set():
+        try:
+            requeue_lost(host)
+            waiting = {r.queue for r in runners if r.idle and has_work(host, r.queue)}
+            for runner in runners:
+                # A second sweep that finds the same queue waiting means that the broker is down.
+                if runner.queue in waiting & overlooked or (runner.idle and runner.cold):
+                    threading.Thread(target=runner.drain, daemon=True).start()
+                elif runner.queue in waiting:
+                    host.broker.wake(runner.queue)
+            overlooked = waiting
+            if time.monotonic() - beaten > _HEARTBEAT_SECONDS:
+                _beat(host, runners)
+                beaten = time.monotonic()
+        except SQLAlchemyError as error:
+            log.warning("The database is not answering: %s", str(error).splitlines()[0])
+            stopping.wait(1)
+        stopping.wait(_SWEEP_SECONDS)
+
+
+def _beat(host: Host, runners: list[Runner]) -> None:
+    now = time.time()
+    with host.db.write() as session:
+        for runner in runners:
+            session.merge(
+                WorkerRow(id=runner.id, queue=runner.queue, device=runner.device, seen_at=now)
+            )
+        session.execute(delete(WorkerRow).where(WorkerRow.seen_at < now - 3600))
+        session.execute(delete(RateRow).where(RateRow.resets_at < now - 60))
+
+
+def _clear_scratch(host: Host) -> None:
+    """A worker killed outright leaves its folder behind. Others may be in use, so go by age."""
+    for folder in host.scratch.iterdir():
+        with suppress(OSError):
+            if any(folder.iterdir()) and time.time() - folder.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(folder)

@@ -1,0 +1,66 @@
+"""An admin's order for a new pack, checked at once and carried out by a worker."""
+
+import shutil
+from typing import IO, Any
+
+from pydantic import BaseModel, Field, ValidationError
+from sqlalchemy import select
+
+from ..packs.errors import InputError, explain
+from ..packs.manifest import Openness
+from ..packs.refs import MAX_VERSION
+from .db.tables import JobRow, new_id
+from .host import Host
+from .jobs.queue import enqueue
+from .versions import all_versions, version_taken
+
+
+class BuildRequest(BaseModel, extra="forbid"):
+    preset: str | None = Field(None, max_length=80)
+    spec: dict[str, Any] | None = Field(
+        None, description="The keys of a spec file, in place of a preset"
+    )
+    version: int | None = Field(None, ge=1, le=MAX_VERSION, description="By default, the next")
+    seed: int | None = None
+    answers: Openness | None = None
+
+
+def order_build(host: Host, document: Any) -> JobRow:
+    """`document` is a `BuildRequest`, or a bare spec."""
+    from ..generators.hypnf.build import identify  # these bring numba, which no other route needs
+    from ..generators.hypnf.spec import Spec, read_preset
+
+    try:
+        bare = isinstance(document, dict) and "grid" in document
+        order = BuildRequest.model_validate({"spec": document} if bare else document)
+    except ValidationError as error:
+        raise InputError(explain(error)) from error
+    if (order.preset is None) == (order.spec is None):
+        raise InputError('Give either a preset or a spec, as in {"preset": "hypnf-lp-mini"}.')
+    spec_document = read_preset(order.preset or "") if order.spec is None else order.spec
+    spec = Spec.parse(spec_document)
+    identify(spec, 1, order.seed, order.answers)
+    taken = [row.version for row in all_versions(host, spec.name)]
+    with host.db.write() as session:
+        building = select(JobRow).filter_by(kind="generate", subject=spec.name)
+        under_way = session.scalars(building.where(JobRow.status.in_(("queued", "running"))))
+        taken += [job.payload["options"]["version"] for job in under_way]
+        if order.version and order.version in taken:
+            raise version_taken(host, spec.name, order.version)
+        options = {
+            "version": order.version or max(taken, default=0) + 1,
+            "seed": order.seed,
+            "answers": order.answers,
+        }
+        return enqueue(host, session, "generate", spec.name, spec=spec_document, options=options)
+
+
+def order_archive(host: Host, body: IO[bytes], size: int) -> JobRow:
+    host.require_room(size)
+    key = f"incoming/{new_id()}"
+    with host.workspace() as folder:
+        with (folder / "archive").open("wb") as file:
+            shutil.copyfileobj(body, file)
+        host.storage.put(key, folder / "archive", move=True)
+    with host.db.write() as session:
+        return enqueue(host, session, "add", key)

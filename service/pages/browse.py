@@ -1,0 +1,146 @@
+"""The pages that anyone can read."""
+
+from typing import Any
+
+from apiflask import APIBlueprint
+from flask import Response, render_template, request
+
+from ...packs.errors import InputError
+from ...packs.facts import audit_rows, pack_facts
+from ..board.analysis import MAX_ENTRIES, analyse, analyse_grid
+from ..board.listing import BoardQuery, columns_of, leaderboard
+from ..board.lookups import compare_entries, look_up
+from ..board.regions import named_regions, swept
+from ..board.standings import Standings
+from ..context import boards, host, site_url, standings_of
+from ..entries import entry_counts, team_page
+from ..errors import NotFound
+from ..storage import plot_key
+from ..versions import all_versions, find_version
+from .session import signed_in
+
+blueprint = APIBlueprint("pages", __name__, enable_openapi=False)
+PACK = "/packs/<name>/<int:version>"
+
+
+def pack_context(standings: Standings) -> dict[str, Any]:
+    return {
+        "pack": standings.row,
+        "manifest": standings.pack.manifest,
+        "columns": columns_of(standings),
+    }
+
+
+def _board_query() -> BoardQuery:
+    """Unlike the API, a page overlooks what it does not know: shared links pick up trackers."""
+    return BoardQuery.model_validate(
+        {k: v for k, v in request.args.items() if k in BoardQuery.model_fields}
+    )
+
+
+@blueprint.get("/")
+def index() -> str:
+    packs = [(row, host().manifest(row.digest)) for row in all_versions(host())]
+    return render_template("index.html", packs=packs, counts=entry_counts(host()))
+
+
+@blueprint.get(PACK)
+def board(name: str, version: int) -> Response:
+    standings, query = (
+        standings_of(name, version),
+        _board_query(),
+    )
+
+    def render() -> bytes:
+        manifest, problem = standings.pack.manifest, None
+        try:
+            listing = leaderboard(standings, query)
+        except InputError as error:  # keep the filters on the page, to be corrected
+            listing, problem = None, str(error)
+        return render_template(
+            "board.html",
+            **pack_context(standings),
+            board=listing,
+            problem=problem,
+            query=query,
+            filters=query.model_dump(exclude_defaults=True, exclude={"page"}),
+            swept=swept(manifest),
+            regions=named_regions(manifest),
+        ).encode()
+
+    return Response(standings.remembered(("page", query, site_url()), render))
+
+
+@blueprint.get(f"{PACK}/about")
+def about(name: str, version: int) -> str:
+    standings = standings_of(name, version)
+    audit = standings.pack.audit()
+    return render_template(
+        "about.html",
+        **pack_context(standings),
+        facts=pack_facts(standings.pack.manifest),
+        invariants=audit["invariants"],
+        shortcuts=audit_rows(audit),
+        versions=all_versions(host(), name),
+        quota=host().settings.daily_quota,
+    )
+
+
+@blueprint.get(f"{PACK}/plots/<file>")
+def plot(name: str, version: int, file: str) -> Response:
+    row = find_version(host(), name, version)
+    if file not in row.plots:
+        raise NotFound(f"{row.ref} has no such plot.")
+    with host().storage.open(plot_key(row.digest, file)) as image:
+        return Response(image.read(), mimetype="image/png")
+
+
+@blueprint.get(f"{PACK}/analysis")
+def analysis(name: str, version: int) -> str:
+    standings = standings_of(name, version)
+    found = analyse(standings, request.args.getlist("entry"))
+    return render_template(
+        "analysis.html", **pack_context(standings), analysis=found, most=MAX_ENTRIES
+    )
+
+
+@blueprint.get(f"{PACK}/compare")
+def compare(name: str, version: int) -> str:
+    standings = standings_of(name, version)
+    ids = request.args.getlist("entry") or [
+        request.args[side] for side in "ab" if side in request.args
+    ]
+    if len(ids) != 2:
+        raise InputError(
+            f"A comparison takes two entries, and {len(ids)} were chosen. Go back and tick "
+            "exactly two."
+        )
+    comparison, rows = compare_entries(host(), standings, (ids[0], ids[1]), signed_in())
+    return render_template(
+        "compare.html", **pack_context(standings), comparison=comparison, a=rows[0], b=rows[1]
+    )
+
+
+@blueprint.get("/submissions/<submission_id>")
+def submission(submission_id: str) -> str:
+    viewer = signed_in()
+    entry, row, result = look_up(host(), boards(), submission_id, viewer)
+    standings = boards().of(row.pack)
+    return render_template(
+        "submission.html",
+        **pack_context(standings),
+        entry=entry,
+        report=result and result.report,
+        grid=result and analyse_grid(standings, [result.headline]),
+        rivals=[
+            other
+            for other in standings.ranked(())
+            if other.id != entry.id and (other.baseline or (other.rank or 0) <= 20)
+        ],
+        own=viewer is not None and viewer.team_id == entry.team_id,
+    )
+
+
+@blueprint.get("/teams/<team_id>")
+def team(team_id: str) -> str:
+    return render_template("team.html", team=team_page(host(), team_id, signed_in()))

@@ -1,0 +1,160 @@
+"""Pack versions on a server: adding, finding and closing them, and the jobs that follow."""
+
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from sqlalchemy import func, select, update
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from ..baselines.registry import find_baseline, suited_to
+from ..packs.errors import InputError
+from ..packs.load import load
+from ..packs.manifest import MANIFEST_FILE
+from ..packs.pack import Pack
+from ..packs.progress import Progress, silent, tracked
+from ..packs.refs import MAX_VERSION, PackRef
+from ..submissions.schemas import PackDetail, PackSummary
+from .db.tables import JobRow, PackRow
+from .errors import Conflict, NotFound
+from .host import Host
+from .jobs.queue import enqueue
+from .storage import pack_key
+
+
+def add_pack(host: Host, folder: Path, progress: Progress = silent) -> tuple[PackRow, bool]:
+    """Register a built pack, and queue its baselines, plots and publishing. Also: was it new?"""
+    pack = load(folder, progress=progress)
+    if pack.store.sealed is None:
+        raise InputError(
+            f"{folder} has no sealed/ folder, so it is a researcher's copy. Add the folder that "
+            "`import` or `generate` wrote, which holds both public/ and sealed/."
+        )
+    if known := _same_version(host, pack):
+        return known, False
+    paths = [*pack.manifest.files, f"public/{MANIFEST_FILE}"]
+    host.require_room(sum(entry.size for entry in pack.manifest.files.values()))
+    for path in tracked(paths, "Storing files", len(paths), progress):
+        host.storage.put(pack_key(pack.digest, path), pack.store.locate(path))
+    manifest = (pack.store.public / MANIFEST_FILE).read_bytes()
+    row = PackRow(digest=pack.digest, name=pack.name, version=pack.version, manifest=manifest)
+    try:
+        with host.db.write() as session:
+            session.add(row)
+            session.flush()
+            queue_baselines(
+                host, session, row, [baseline.name for baseline in suited_to(pack.manifest)]
+            )
+            enqueue(host, session, "plots", row.digest)
+            if host.settings.hub_namespace:
+                queue_publishing(host, session, row)
+    except IntegrityError:
+        if known := _same_version(host, pack):  # added by another process meanwhile
+            return known, False
+        raise
+    return row, True
+
+
+def queue_baselines(
+    host: Host, session: Session, row: PackRow, names: Iterable[str]
+) -> list[JobRow]:
+    return [enqueue(host, session, "baseline", row.digest, model=name) for name in names]
+
+
+def chosen_baselines(host: Host, row: PackRow, names: Iterable[str]) -> list[str]:
+    """`names` once checked, or every baseline that suits the pack."""
+    manifest = host.manifest(row.digest)
+    return [
+        baseline.name
+        for baseline in [find_baseline(n, manifest) for n in names] or suited_to(manifest)
+    ]
+
+
+def queue_publishing(
+    host: Host, session: Session, row: PackRow, namespace: str | None = None
+) -> JobRow:
+    namespace = namespace or (row.hub_repo or "").partition("/")[0] or host.settings.hub_namespace
+    if not namespace:
+        raise InputError(
+            "No Hub user or organisation is named. Set LINKBOARD_HUB_NAMESPACE, or pass a "
+            "namespace."
+        )
+    return enqueue(host, session, "publish", row.digest, namespace=namespace)
+
+
+def close_version(host: Host, row: PackRow) -> PackRow:
+    """End submissions, rank by the private part and release `sealed/`. This cannot be undone."""
+    with host.db.write() as session:
+        row = session.get_one(PackRow, row.digest, with_for_update=True)
+        if not row.closed:
+            row.closed_at, row.revision = time.time(), row.revision + 1
+            if row.hub_repo or host.settings.hub_namespace:
+                queue_publishing(host, session, row)
+    return row
+
+
+def touch(session: Session, digest: str, **changes: object) -> None:
+    """Note that what a pack's pages show has changed."""
+    session.execute(
+        update(PackRow).filter_by(digest=digest).values(revision=PackRow.revision + 1, **changes)
+    )
+
+
+def find_version(host: Host, name: str, version: int) -> PackRow:
+    with host.db.read() as session:
+        named = select(PackRow).filter_by(name=name.replace("\0", "?"))
+        if row := session.scalar(named.filter_by(version=min(version, MAX_VERSION + 1))):
+            return row
+        others = ", ".join(other.ref for other in session.scalars(named.order_by(PackRow.version)))
+    hint = f"It has {others}." if others else "`linkboard list` shows those it has."
+    raise NotFound(f"This server has no pack {name[:80]}@{version}. {hint}")
+
+
+def find_ref(host: Host, text: str) -> PackRow:
+    ref = PackRef.parse(text)
+    return find_version(host, ref.name, ref.version)
+
+
+def all_versions(host: Host, name: str | None = None) -> list[PackRow]:
+    query = select(PackRow).order_by(PackRow.name, PackRow.version.desc())
+    with host.db.read() as session:
+        return list(session.scalars(query.filter_by(name=name) if name else query))
+
+
+def next_version(host: Host, name: str) -> int:
+    with host.db.read() as session:
+        return (session.scalar(select(func.max(PackRow.version)).filter_by(name=name)) or 0) + 1
+
+
+def summary_of(host: Host, row: PackRow) -> PackSummary:
+    facts = host.manifest(row.digest).model_dump(
+        include={"task", "answers", "description", "tracks"}
+    )
+    own = ("name", "version", "ref", "digest", "closed", "hub_repo", "hub_commit")
+    return PackSummary(**facts, **{name: getattr(row, name) for name in own})
+
+
+def detail_of(host: Host, row: PackRow) -> PackDetail:
+    return PackDetail(
+        **dict(summary_of(host, row)),
+        manifest=host.manifest(row.digest),
+        versions=sorted(other.version for other in all_versions(host, row.name)),
+        max_upload_bytes=host.settings.max_upload_bytes,
+        daily_quota=host.settings.daily_quota,
+    )
+
+
+def version_taken(host: Host, name: str, version: int) -> Conflict:
+    return Conflict(
+        f"{name}@{version} already exists here with other content, and a version never changes. "
+        f"Build the pack again with --version {next_version(host, name)}."
+    )
+
+
+def _same_version(host: Host, pack: Pack) -> PackRow | None:
+    with host.db.read() as session:
+        row = session.scalar(select(PackRow).filter_by(name=pack.name, version=pack.version))
+    if row and row.digest != pack.digest:
+        raise version_taken(host, pack.name, pack.version)
+    return row

@@ -1,0 +1,1 @@
+"""The `linkboard` command. Heavy imports wait inside each command, so `--help` is instant."""

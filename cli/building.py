@@ -1,0 +1,187 @@
+"""A host's commands that make packs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from ..packs.extras import require_extra
+from .admin import announce_added, open_host
+from .options import AsJson, Columns, Features, Labels
+from .output import print_json, say, showing_progress
+
+if TYPE_CHECKING:
+    from ..packs.pack import Pack
+
+app = typer.Typer()
+
+Out = Annotated[
+    Path, typer.Option(metavar="DIR", help="A new or empty folder, for public/ and sealed/.")
+]
+Version = Annotated[
+    int | None, typer.Option(help="Default: 1, or with --home the next that is free there.")
+]
+SeedOption = Annotated[
+    int | None, typer.Option("--seed", help="Makes the pack reproducible, and therefore open.")
+]
+Answers = Annotated[
+    Literal["open", "hidden"] | None, typer.Option(help="Whether the test answers are published.")
+]
+AddTo = Annotated[
+    Path | None,
+    typer.Option("--home", metavar="DIR", help="Also add the pack to the server with this home."),
+]
+
+
+@app.command()
+def generate(
+    source: Annotated[
+        str,
+        typer.Argument(
+            metavar="PRESET|SPEC.toml", help="A preset, such as hypnf-lp-mini, or a spec file."
+        ),
+    ],
+    out: Out,
+    version: Version = None,
+    seed: SeedOption = None,
+    answers: Answers = None,
+    threads: Annotated[
+        int | None,
+        typer.Option(min=1, help="Default: every core. The pack is the same with any number."),
+    ] = None,
+    home: AddTo = None,
+    as_json: AsJson = False,
+) -> None:
+    """Generate a HypNF pack. Static ones have hidden answers by default."""
+    require_extra("generate", "linkboard generate")
+    from ..generators.hypnf import build
+    from ..generators.hypnf.spec import Spec, read_spec
+
+    spec = Spec.parse(read_spec(source))
+    with showing_progress() as progress:
+        chosen = _version(version, spec.name, home)
+        pack = build.generate(
+            spec,
+            out,
+            version=chosen,
+            seed=seed,
+            answers=answers,
+            threads=threads,
+            progress=progress,
+        )
+    _finish(pack, out, [], home, as_json)
+
+
+@app.command("import")
+def import_file(
+    source: Annotated[
+        str,
+        typer.Argument(
+            metavar="FILE|CATALOGUE-NAME", help="An edge list, a zip of one, or a name such as uci."
+        ),
+    ],
+    out: Out,
+    name: Annotated[str | None, typer.Option(help="Default: from the file's name.")] = None,
+    task: Annotated[
+        Literal["temporal", "link", "node"], typer.Option(help="link and node take a static graph.")
+    ] = "temporal",
+    protocol: Annotated[
+        Literal["forecast", "paper"],
+        typer.Option(help="paper compares with the literature; forecast is stricter."),
+    ] = "forecast",
+    columns: Columns = None,
+    dates: Annotated[
+        Literal["day-first", "month-first"] | None,
+        typer.Option(help="How to read a date like 01/02/2024."),
+    ] = None,
+    undirected: Annotated[
+        bool,
+        typer.Option(
+            "--undirected", help="(a, b) and (b, a) are one pair. Static graphs always are."
+        ),
+    ] = False,
+    bipartite: Annotated[
+        bool, typer.Option("--bipartite", help="Source 5 and destination 5 are different nodes.")
+    ] = False,
+    window: Annotated[
+        float | None,
+        typer.Option(help="A forecast step's duration. Default: about 200 validation events."),
+    ] = None,
+    negatives: Annotated[
+        int, typer.Option(help="Negatives for each positive on the ranking track.")
+    ] = 20,
+    features: Features = None,
+    labels: Labels = None,
+    split: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TRAIN,VAL,TEST",
+            help="Static graphs. Default: 85,5,10 for links and 70,15,15 for nodes.",
+        ),
+    ] = None,
+    description: Annotated[str, typer.Option(help="A sentence for the pack's page and card.")] = "",
+    licence: Annotated[
+        str | None,
+        typer.Option("--licence", "--license", help="The data's licence, such as cc-by-4.0."),
+    ] = None,
+    credit: Annotated[str | None, typer.Option(help="Who made the data, and what to cite.")] = None,
+    version: Version = None,
+    seed: SeedOption = None,
+    answers: Answers = None,
+    home: AddTo = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a pack from a real graph. It is open, with seed 0, unless told otherwise."""
+    require_extra("generate", "linkboard import")
+    from ..generators.imports.build import import_pack, name_for
+    from ..generators.imports.options import ImportOptions
+    from ..generators.static.task import check_shares
+    from ..generators.temporal.events import TemporalOptions
+
+    name = name_for(source) if name is None else name
+    options = ImportOptions(
+        name=name,
+        version=_version(version, name, home),
+        task=task,
+        seed=seed,
+        answers=answers,
+        columns=columns,
+        dates=dates,
+        undirected=undirected,
+        bipartite=bipartite,
+        features=features,
+        labels=labels,
+        shares=None if split is None else check_shares(split.replace("/", ",").split(",")),
+        temporal=TemporalOptions(protocol, window, negatives),
+        description=description,
+        licence=licence,
+        credit=credit,
+    )
+    with showing_progress() as progress:
+        pack, notes = import_pack(source, out, options, progress)
+    _finish(pack, out, notes, home, as_json)
+
+
+def _version(version: int | None, name: str, home: Path | None) -> int:
+    if version is not None or home is None:
+        return 1 if version is None else version
+    host = open_host(home, create=True)
+    from ..service.versions import next_version
+
+    return next_version(host, name)
+
+
+def _finish(pack: "Pack", out: Path, notes: list[str], home: Path | None, as_json: bool) -> None:
+    from .views import show_pack
+
+    if as_json:
+        manifest = pack.manifest.model_dump(exclude={"files"})
+        print_json(
+            {"pack": pack.ref, "digest": pack.digest, "path": str(out), **manifest, "notes": notes}
+        )
+    else:
+        show_pack(pack)
+        advice = "" if home else " To serve it, run `linkboard admin add` on that folder."
+        say("\n".join([*notes, f"Wrote {out}.{advice}"]))
+    if home:
+        announce_added(open_host(home, create=True), out, quiet=as_json)

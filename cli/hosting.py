@@ -1,0 +1,106 @@
+"""The commands that keep running: the server, a worker, and the demo."""
+
+import signal
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..packs.extras import require_extra
+from .admin import open_host
+from .options import Home, Port
+from .output import note, say, showing_progress
+
+app = typer.Typer()
+
+
+@app.command()
+def serve(
+    home: Home = None,
+    port: Port = 8000,
+    address: Annotated[
+        str, typer.Option("--host", help="The address to listen on; 0.0.0.0 for every one.")
+    ] = "127.0.0.1",
+    workers: Annotated[
+        bool | None,
+        typer.Option(help="Run workers too. Default: yes, unless LINKBOARD_BROKER_URL is set."),
+    ] = None,
+) -> None:
+    """Serve the API, the downloads and the pages."""
+    require_extra("server", "linkboard serve")
+    from ..service import server
+    from ..service.logs import configure_logging
+
+    listener = server.listen(address, port)
+    configure_logging()
+    host = open_host(home, create=True)
+    _stop_on_terminate()
+    with_workers = host.settings.embedded if workers is None else workers
+    server.serve(
+        host, listener, with_workers, lambda url: say(f"Serving {host.settings.home} at {url}")
+    )
+
+
+@app.command()
+def worker(
+    home: Home = None,
+    queue: Annotated[
+        list[str] | None,
+        typer.Option(help="score, train or build. Repeatable. Default: all three."),
+    ] = None,
+    device: Annotated[
+        str | None,
+        typer.Option(help="auto, cpu, cuda or cuda:N. Default: LINKBOARD_DEVICE, or auto."),
+    ] = None,
+) -> None:
+    """Do a server's jobs. Start any number, one for each GPU."""
+    host = open_host(home, device=device)
+    from ..service.jobs.queue import QUEUES
+    from ..service.jobs.worker import working
+    from ..service.logs import configure_logging
+
+    configure_logging()
+    queues = [name.strip() for item in queue or QUEUES for name in item.split(",")]
+    _stop_on_terminate()
+    with working(host, queues), suppress(KeyboardInterrupt):
+        say(f"Working on {', '.join(queues)}")
+        threading.Event().wait()
+
+
+@app.command()
+def demo(
+    home: Annotated[
+        Path, typer.Option(metavar="DIR", help="Where the demo keeps its packs and entries.")
+    ] = Path("work/demo"),
+    port: Port = 8000,
+    dataset: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME|FILE",
+            help="Also add this catalogue dataset or temporal edge list. Repeatable.",
+        ),
+    ] = None,
+) -> None:
+    """Build three small packs and serve them with their baselines, on this machine only."""
+    require_extra("server", "linkboard demo")
+    import logging
+
+    from ..service import server
+    from ..service.demo import demo_host, demo_token, instructions, stock
+    from ..service.logs import configure_logging
+
+    listener = server.listen("127.0.0.1", port)
+    configure_logging(logging.WARNING)
+    host = demo_host(home)
+    with showing_progress() as progress:
+        stock(host, dataset or [], note, progress)
+    token = demo_token(host)
+    _stop_on_terminate()
+    server.serve(host, listener, True, lambda url: say(instructions(url, token)))
+
+
+def _stop_on_terminate() -> None:
+    """A service manager's stop is handled like Ctrl-C: jobs in hand go back to their queue."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)

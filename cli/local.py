@@ -1,0 +1,178 @@
+"""Commands that work on a pack at hand, for researchers and hosts alike."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from .options import AsJson, PackName, PartName, Server, SplitName
+from .output import print_json, print_table, say, showing_progress
+
+if TYPE_CHECKING:
+    from ..packs.pack import Pack
+
+app = typer.Typer()
+_LISTED_GRAPHS = 16
+
+
+def open_pack(source: str, server: str | None) -> "Pack":
+    from ..packs.load import load, remote_ref
+
+    if remote_ref(source):
+        return load(source, server)  # the Hub's client shows its own progress
+    with showing_progress() as progress:
+        return load(source, progress=progress)
+
+
+@app.command()
+def inspect(
+    pack: PackName,
+    plots: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write plots here. The disc needs sealed/.")
+    ] = None,
+    graph: Annotated[int | None, typer.Option(help="Show and plot this graph alone.")] = None,
+    bin_width: Annotated[
+        float | None,
+        typer.Option(
+            help="Temporal packs: the bins of novelty and the plots, in the pack's unit of time."
+        ),
+    ] = None,
+    server: Server = None,
+    as_json: AsJson = False,
+) -> None:
+    """Verify a pack, and show its statistics and leak audit."""
+    from ..evaluation.diagnostics.plots import draw_plots
+    from ..evaluation.diagnostics.recurrence import Recurrence
+    from ..packs.facts import recurrence_facts
+    from .views import show_audit, show_pack
+
+    loaded = open_pack(pack, server)
+    rebinned = Recurrence.of_pack(loaded, bin_width).indices() if bin_width is not None else {}
+    graphs = _graph_rows(loaded, graph)
+    with showing_progress() as progress:
+        drawn = (
+            [str(plots / name) for name in draw_plots(loaded, plots, graph, bin_width, progress)]
+            if plots
+            else []
+        )
+    if as_json:
+        manifest = loaded.manifest.model_dump(exclude={"files"})
+        manifest["statistics"] |= rebinned
+        return print_json(
+            {
+                "pack": loaded.ref,
+                "digest": loaded.digest,
+                **manifest,
+                "audit": loaded.audit(),
+                "properties": graphs,
+                "plots": drawn,
+            }
+        )
+    show_pack(loaded, recurrence_facts(rebinned) if rebinned else None)
+    if graphs:
+        say(
+            f"\nMeasured on the full graphs ({min(len(graphs), _LISTED_GRAPHS)} of "
+            f"{len(graphs):,}; --json has all):"
+        )
+        print_table(
+            list(graphs[0]),
+            [[f"{round(value, 3):g}" for value in row.values()] for row in graphs[:_LISTED_GRAPHS]],
+        )
+    show_audit(loaded)
+    for path in drawn:
+        say(f"Wrote {path}")
+
+
+@app.command()
+def baseline(
+    model: Annotated[
+        str, typer.Argument(help="A baseline's name, such as edgebank-tw or adamic-adar.")
+    ],
+    pack: PackName,
+    out: Annotated[
+        Path,
+        typer.Option(
+            metavar="FILE", help="A .csv, .tsv or .parquet file; .csv.gz and .tsv.gz too."
+        ),
+    ],
+    split: SplitName = "test",
+    server: Server = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a reference model and write its predictions."""
+    from ..baselines.registry import run_baseline
+    from ..submissions.writer import check_destination, write_predictions
+
+    check_destination(out)
+    loaded = open_pack(pack, server)
+    with showing_progress() as progress:
+        predictions = run_baseline(model, loaded, split, progress)
+        write_predictions(loaded, predictions, out, split)
+    if as_json:
+        return print_json(
+            {
+                "pack": loaded.ref,
+                "model": model,
+                "split": split,
+                "rows": len(predictions),
+                "path": str(out),
+            }
+        )
+    say(f"Wrote {len(predictions):,} {split} predictions for {loaded.ref} to {out}.")
+
+
+@app.command()
+def evaluate(
+    pack: PackName,
+    file: Annotated[
+        Path, typer.Argument(help="Predictions: CSV, TSV or Parquet, plain or gzipped.")
+    ],
+    split: SplitName = "test",
+    part: PartName = "public",
+    device: Annotated[
+        str, typer.Option(help="cpu, cuda, cuda:N or auto. The scores are the same on each.")
+    ] = "cpu",
+    server: Server = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score a prediction file here, exactly as a server does."""
+    from ..evaluation import scorer
+    from .views import show_report
+
+    loaded = open_pack(pack, server)
+    with showing_progress() as progress:
+        report = scorer.evaluate(loaded, file, split, part, device=device, progress=progress)
+    print_json(report) if as_json else show_report(report)
+
+
+@app.command()
+def compare(
+    pack: PackName,
+    a: Annotated[
+        str, typer.Argument(help="A prediction file, or the id of an entry on the server.")
+    ],
+    b: Annotated[str, typer.Argument(help="Another of the same kind.")],
+    split: SplitName = "test",
+    part: PartName = "public",
+    server: Server = None,
+    as_json: AsJson = False,
+) -> None:
+    """Test whether A and B really differ, block by block."""
+    from ..evaluation import compare as comparing
+    from .views import show_comparison
+
+    comparison = comparing.compare(pack, a, b, split, part, server=server)
+    print_json(comparison) if as_json else show_comparison(comparison)
+
+
+def _graph_rows(pack: "Pack", graph: int | None) -> list[dict[str, Any]]:
+    """Each graph's swept parameters and measured properties, where this view holds them."""
+    index = None if graph is None else pack.graph(graph).index
+    if not pack.store.has("properties"):
+        return []
+    swept = [name for name in pack.manifest.parameters if pack.graph_table[name].nunique() > 1]
+    measured = pack.table("properties")
+    table = pack.graph_table[["graph", *swept]].merge(
+        measured, on="graph", suffixes=("_target", "")
+    )
+    return (table if index is None else table.iloc[[index]]).to_dict("records")

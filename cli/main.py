@@ -1,0 +1,72 @@
+"""Gathering the commands, and turning errors into messages."""
+
+import errno
+import sys
+from typing import Annotated
+
+import typer
+
+from .. import __version__
+from ..packs.errors import LinkboardError
+from . import admin, building, hosting, local, remote
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for commands in (remote, local, building, hosting):
+    app.add_typer(commands.app)
+app.add_typer(admin.app, name="admin")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"linkboard {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def linkboard(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """A dataset server and leaderboard for graph machine learning. Try: linkboard demo"""
+
+
+def main() -> None:
+    try:
+        app(prog_name="linkboard")
+    except LinkboardError as error:
+        _fail(error.code, str(error))
+    except MemoryError:
+        _fail(
+            "out_of_memory",
+            "This machine ran out of memory. Use a smaller input, or a larger machine.",
+        )
+    except OSError as error:
+        fix = (
+            "Free some space, then run this again."
+            if error.errno == errno.ENOSPC
+            else "Check the path and its permissions."
+        )
+        _fail("os_error", f"{error}. {fix}")
+    except Exception as error:
+        # Named and not imported: a researcher's install has no SQLAlchemy.
+        if type(error).__name__ != "OperationalError":
+            raise
+        _fail(
+            "unavailable",
+            f"The database failed: {getattr(error, 'orig', error)}. Check that it is up and "
+            "has room.",
+        )
+
+
+def _fail(code: str, message: str) -> None:
+    from .output import print_error
+
+    print_error(code, message, as_json="--json" in sys.argv)
+    sys.exit(1)

@@ -1,0 +1,39 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+PackName = Annotated[
+    str, typer.Argument(metavar="PACK", help="NAME@VERSION, hf://ORG/REPO@VERSION, or a folder.")
+]
+Server = Annotated[
+    str | None, typer.Option(metavar="URL", help="The server. Default: LINKBOARD_SERVER.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
+SplitName = Annotated[Literal["val", "test"], typer.Option(help="Which split's queries.")]
+PartName = Annotated[
+    Literal["public", "private", "all"], typer.Option(help="Which part of hidden test answers.")
+]
+Home = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR", help="The server's folder. Default: LINKBOARD_HOME, or ./linkboard-home."
+    ),
+]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
+Columns = Annotated[
+    str | None,
+    typer.Option(
+        help="Each column's role, in order (time,src,dst; _ skips one, feature keeps one) or by "
+        "header (src=from,dst=to,time=sent)."
+    ),
+]
+Features = Annotated[
+    Path | None,
+    typer.Option(
+        help="Static graphs: node,feature[,value] rows, a row for each node, or a .npy matrix."
+    ),
+]
+Labels = Annotated[Path | None, typer.Option(help="Static graphs: node,label rows.")]

@@ -1,0 +1,100 @@
+"""Writing to the terminal. Results go to standard output, and everything else to standard error."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from rich import progress as bars
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ..packs.progress import Progress
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_QUIET_SECONDS = 5
+
+
+def say(text: str = "") -> None:
+    print(_printable(text, sys.stdout.encoding), flush=True)
+
+
+def note(text: str) -> None:
+    print(_printable(text, sys.stderr.encoding), file=sys.stderr, flush=True)
+
+
+def print_json(document: Any) -> None:
+    print(
+        json.dumps(document, indent=2, default=lambda model: model.model_dump(mode="json")),
+        flush=True,
+    )
+
+
+def print_error(code: str, message: str, as_json: bool) -> None:
+    if as_json:
+        print_json({"error": {"code": code, "message": message}})
+    note(f"Error: {message}")
+
+
+def print_facts(facts: Mapping[str, str]) -> None:
+    width = max(map(len, facts))
+    for label, text in facts.items():
+        say(f"  {label:<{width}}  {text}")
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Cells are plain text, so that a team called `[bold]` stays one. No figure is ever
+    cut short."""
+    table = Table(*header, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(
+            *(
+                Text(_printable("" if cell is None else str(cell), sys.stdout.encoding))
+                for cell in row
+            )
+        )
+    Console(width=1000).print(table)
+
+
+@contextmanager
+def showing_progress() -> Iterator[Progress]:
+    """A bar on a terminal; in a log, a line every few seconds."""
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        yield _log_lines()
+        return
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeRemainingColumn(),
+    )
+    with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as display:
+        task = display.add_task("Working", total=None)
+
+        def report(label: str, done: int, total: int) -> None:
+            if label != display.tasks[0].description:
+                display.reset(task, description=label)
+            display.update(task, completed=done, total=total)
+
+        yield report
+
+
+def _log_lines() -> Progress:
+    spoke = time.monotonic()
+
+    def report(label: str, done: int, total: int) -> None:
+        nonlocal spoke
+        if time.monotonic() - spoke > _QUIET_SECONDS:
+            spoke = time.monotonic()
+            note(f"{label}: {done:,} of {total:,}")
+
+    return report
+
+
+def _printable(text: str, encoding: str) -> str:
+    return _CONTROL.sub("?", text).encode(encoding, "backslashreplace").decode(encoding)

@@ -1,0 +1,121 @@
+"""Packs, reports, boards and comparisons as text."""
+
+from ..packs.facts import METRICS, audit_rows, pack_facts
+from ..packs.pack import Pack
+from ..submissions.report import Comparison, Difference, Interval, Report
+from ..submissions.schemas import Leaderboard, Submission
+from .output import print_facts, print_table, say
+
+
+def show_pack(pack: Pack, facts: dict[str, str] | None = None) -> None:
+    say(f"{pack.ref}  {pack.manifest.description}".strip())
+    print_facts(pack_facts(pack.manifest) | (facts or {}) | {"Digest": pack.digest})
+
+
+def show_audit(pack: Pack) -> None:
+    audit = pack.audit()
+    say(f"\nLeak audit. These hold: {'; '.join(audit['invariants'])}.")
+    measure = "Accuracy" if pack.task == "node" else "AU-ROC"
+    print_table(
+        ["Split", "Track", "Shortcut", measure],
+        [(*row[:3], f"{row[3]:.3f}") for row in audit_rows(audit)],
+    )
+
+
+def show_report(report: Report) -> None:
+    headline, part = report.headline, "" if report.part == "all" else f", {report.part} part"
+    say(f"{report.pack}, {report.split} split{part}")
+    runs = f"; sd {headline.run_sd:.4f} over {report.runs} runs" if report.runs > 1 else ""
+    caution = ", conservative" * report.conservative
+    say(
+        f"Headline {METRICS[headline.metric]} {headline.value:.4f} (95% interval "
+        f"{_bounds(headline)}{caution}{runs})\n"
+    )
+    kinds = [kind for kind in ("new", "repeated") if kind in report.slices]
+    rows = [
+        [
+            track,
+            METRICS[metric],
+            f"{value:.4f}",
+            _bounds(report.intervals[track][metric]),
+            *(f"{report.slices[kind][track][metric]:.4f}" for kind in kinds),
+            *([f"{report.ties.get(track, 0):.1%}"] if report.ties else []),
+        ]
+        for track, metrics in report.tracks.items()
+        for metric, value in metrics.items()
+    ]
+    extra = [*(f"{kind.capitalize()} links" for kind in kinds), *(["Ties"] if report.ties else [])]
+    print_table(["Track", "Metric", "Score", "95% interval", *extra], rows)
+
+
+def show_submission(submission: Submission, server: str) -> None:
+    place = (
+        f", number {submission.queue_position} in the queue" if submission.queue_position else ""
+    )
+    say(
+        f"Submission {submission.id} ({submission.method}) is {submission.status}{place}, "
+        f"and {submission.visibility}."
+    )
+    warnings = [
+        submission.error and submission.error.message,
+        submission.hidden_reason,
+        *(f.message for f in submission.flags),
+    ]
+    for warning in filter(None, warnings):
+        say(f"Note: {warning}")
+    if report := submission.final_report or submission.report:
+        show_report(report)
+    say(f"\n{server}/submissions/{submission.id}")
+
+
+def show_board(board: Leaderboard) -> None:
+    state = (
+        "closed, ranked by the private part"
+        if board.part == "private"
+        else f"{board.answers} labels"
+    )
+    say(f"{board.pack} ({state}), page {board.page} of {board.pages}")
+    if not board.entries:
+        say("Nothing is scored yet. The baselines come first, once a worker is running.")
+        return
+    firsts = {track: next(iter(metrics)) for track, metrics in board.entries[0].tracks.items()}
+    rows = [
+        [
+            entry.rank or ("ceiling" if entry.ceiling else "-"),
+            entry.group,
+            entry.method + "".join(f" [{flag.kind}]" for flag in entry.flags),
+            entry.team,
+            f"{entry.headline.value:.4f}",
+            _bounds(entry.headline),
+            *(f"{entry.tracks[track][metric]:.4f}" for track, metric in firsts.items()),
+            entry.id,
+        ]
+        for entry in board.entries
+    ]
+    tracks = [f"{track}\n{METRICS[metric]}" for track, metric in firsts.items()]
+    print_table(
+        ["Rank", "Group", "Method", "Team", "Headline", "95% interval", *tracks, "Id"], rows
+    )
+
+
+def show_comparison(comparison: Comparison) -> None:
+    rows = [
+        [
+            d.track,
+            METRICS[d.metric],
+            f"{d.a:.4f}",
+            f"{d.b:.4f}",
+            f"{d.difference:+.4f}",
+            _bounds(d),
+            d.p_value,
+            d.mann_whitney_p,
+        ]
+        for d in (comparison.headline, *comparison.tracks)
+    ]
+    shown = 7 + (comparison.headline.mann_whitney_p is not None)
+    header = ["Track", "Metric", "A", "B", "A - B", "95% interval", "p, paired", "p, Mann-Whitney"]
+    print_table(header[:shown], [row[:shown] for row in rows])
+
+
+def _bounds(interval: Interval | Difference) -> str:
+    return "none" if interval.low is None else f"{interval.low:.4f} to {interval.high:.4f}"

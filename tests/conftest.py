@@ -1,0 +1,68 @@
+"""What every test shares: a sealed-off environment, the real data, and small packs."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+# Set before the Hub's client is imported. Nothing listens on port 9, so a stray request fails.
+os.environ |= {
+    "HF_ENDPOINT": "http://127.0.0.1:9",
+    "HF_HUB_DISABLE_XET": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_HUB_DISABLE_UPDATE_CHECK": "1",
+    "HF_UPDATE_DOWNLOAD_COUNTS": "0",
+    "OMP_NUM_THREADS": "1",  # the tests already run in several processes
+}
+DATA = Path(os.environ.get("LINKBOARD_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
+for name in [name for name in os.environ if name.startswith(("LINKBOARD_", "HF_TOKEN"))]:
+    if name != "LINKBOARD_TEST_DATA":
+        del os.environ[name]
+os.environ["LINKBOARD_CATALOGUE_URL"] = "http://127.0.0.1:9"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_folders(tmp_path_factory):
+    for name in ("LINKBOARD_CACHE", "LINKBOARD_CONFIG", "HF_HOME"):
+        os.environ[name] = str(tmp_path_factory.mktemp(name.lower()))
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real graphs. Published figures are in `reference/` beside it."""
+    if not DATA.is_dir():
+        pytest.skip(f"the real data is not at {DATA}; set LINKBOARD_TEST_DATA")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def cuda():
+    import torch
+
+    if not torch.cuda.is_available():
+        pytest.skip("there is no CUDA device")
+    return "cuda"
+
+
+def preset_pack(preset, tmp_path_factory, **options):
+    from linkboard.generators.hypnf.build import generate
+    from linkboard.generators.hypnf.spec import Spec, read_preset
+
+    return generate(Spec.parse(read_preset(preset)), tmp_path_factory.mktemp(preset), **options)
+
+
+@pytest.fixture(scope="session")
+def link_pack(tmp_path_factory):
+    """The host's view of a hidden pack, whose seed is secret and so new in every run."""
+    return preset_pack("hypnf-lp-mini", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def node_pack(tmp_path_factory):
+    """Hidden, like `link_pack`."""
+    return preset_pack("hypnf-nc-mini", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def stream_pack(tmp_path_factory):
+    return preset_pack("hypnf-temporal-mini", tmp_path_factory, seed=0)

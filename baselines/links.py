@@ -33,9 +33,8 @@ def feature_cosine(graph: Graph, queries: pd.DataFrame) -> np.ndarray:
     features = graph.features.astype(np.float64)
     squares = features.power(2).sum(axis=1)
     lengths = np.sqrt(squares[queries["src"]] * squares[queries["dst"]])
-    return _overlap(features, np.ones(graph.num_features), queries) / np.where(
-        lengths > 0, lengths, 1
-    )
+    products = _overlap(features, np.ones(graph.num_features), queries)
+    return products / np.where(lengths > 0, lengths, 1)
 
 
 def _overlap(rows: sp.csr_array, weights: np.ndarray, queries: pd.DataFrame) -> np.ndarray:

@@ -51,8 +51,5 @@ def _probability(
 ) -> np.ndarray:
     theta, kappa = coordinates["theta"].to_numpy(), coordinates["kappa"].to_numpy()
     gap = angular_distance(theta[src], theta[dst])
-    return special.expit(
-        link_log_odds(
-            gap, kappa[src] * kappa[dst], params["beta"], latent["mu"][0], params["nodes"]
-        )
-    )
+    model = (params["beta"], latent["mu"][0], params["nodes"])
+    return special.expit(link_log_odds(gap, kappa[src] * kappa[dst], *model))

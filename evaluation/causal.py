@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Protocol
 
 import numpy as np
@@ -48,13 +49,16 @@ def check_causal(
     Raises `CausalityError` if a score differs by more than `tolerance`, relative to the step's
     largest. `make_model` must give the same model each time. `steps` limits how many are checked.
     """
+    if steps is not None and steps < 1:
+        raise InputError(f"steps must be at least 1, not {steps}. Leave it out to check them all.")
     pack = load(pack)
     stream = pack.stream(split)
     whole, partial = _primed(pack, make_model, split), _primed(pack, make_model, split)
-    total = min(pack.manifest.statistics["steps"][split], steps or np.inf)
+    total = pack.manifest.statistics["steps"][split]
+    total = total if steps is None else min(total, steps)
     rng = np.random.default_rng(seed)
     compared = 0
-    for _, step in tracked(zip(range(total), stream, strict=False), "Checking", total, progress):
+    for step in tracked(islice(stream, total), "Checking", total, progress):
         chosen = rng.permutation(len(step.queries))[: (len(step.queries) + 1) // 2]
         subset = step.queries.iloc[chosen]
         expected, actual = _scores(whole, step.queries)[chosen], _scores(partial, subset)
@@ -93,7 +97,6 @@ def _scores(model: StreamingModel, queries: pd.DataFrame) -> np.ndarray:
     if scores.shape != (len(queries),) or not np.isfinite(scores).all():
         raise InputError(
             f"predict() must give one finite score for each of {len(queries)} queries, but gave "
-            f"shape {scores.shape} with {np.count_nonzero(~np.isfinite(scores))} that are "
-            "not finite."
+            f"shape {scores.shape}, with {np.count_nonzero(~np.isfinite(scores))} not finite."
         )
     return scores

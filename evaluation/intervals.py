@@ -53,11 +53,10 @@ class Design:
 
     @cached_property
     def conservative(self) -> bool:
-        """A cell with one graph has no variance of its own, so cells' differences count
-        as noise."""
-        return self.cells is not None and bool(
-            np.unique(self.cells, return_counts=True)[1].min() < 2
-        )
+        """A cell with one graph has no variance of its own, so cells' differences are noise."""
+        if self.cells is None:
+            return False
+        return bool(np.unique(self.cells, return_counts=True)[1].min() < 2)
 
     def estimate(self, values: np.ndarray) -> Estimate:
         """The mean of `values` along their last axis, leaving out blocks that have no value."""

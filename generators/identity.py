@@ -1,6 +1,6 @@
 """What every build is told about the pack that it makes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,10 @@ class Identity:
     def hidden(self) -> bool:
         return self.answers == "hidden"
 
+    def with_settings(self, **settings: Any) -> "Identity":
+        update = {"settings": self.provenance.settings | settings}
+        return replace(self, provenance=self.provenance.model_copy(update=update))
+
     def first_query_ids(self) -> dict[str, int]:
         # With the provenance in the hash, two builds that share a name but differ have other ids.
         return self.seed.first_query_id(self.name, self.version, self.provenance.settings)
@@ -35,12 +39,9 @@ class Identity:
     def finish(self, writer: PackWriter, **fields: Any) -> None:
         """Keep the seed and write the manifest, of which `fields` is the rest."""
         writer.write_json("seed.json", {"seed": str(self.seed.value)}, sealed=True)
-        settings = self.provenance.settings | (
-            {} if self.seed.secret else {"seed": self.seed.value}
-        )
-        provenance = self.provenance.model_copy(update={"settings": settings})
-        common = {"name": self.name, "version": self.version, "description": self.description}
-        writer.finish(Manifest(**common, answers=self.answers, provenance=provenance, **fields))
+        public = self if self.seed.secret else self.with_settings(seed=self.seed.value)
+        fields |= {"name": self.name, "version": self.version, "description": self.description}
+        writer.finish(Manifest(answers=self.answers, provenance=public.provenance, **fields))
 
 
 def categories(codes: np.ndarray, names: tuple[str, ...] | list[str]) -> pa.DictionaryArray:

@@ -31,7 +31,7 @@ def free_pair(
         else:
             i, j = divmod(attempt - _TRIES, len(right))
         a, b = np.int64(left[i]), np.int64(right[j])
-        key = (a << 32) | b if directed or a < b else (b << 32) | a
+        key = int((a << 32) | b if directed or a < b else (b << 32) | a)
         at = first_at_least(forbidden, key)
         if a == b or (at < len(forbidden) and forbidden[at] == key) or key in used:
             continue

@@ -39,17 +39,14 @@ class Seed:
         lowest = MAX_QUERY_ID // 10
         half = (MAX_QUERY_ID - lowest) // 2
         return {
-            split: lowest
-            + side * half
-            + self._hash(("query ids", split, *identity)) % (half - MAX_QUERIES)
-            for side, split in enumerate(("val", "test"))
+            split: start + self._hash(("query ids", split, *identity)) % (half - MAX_QUERIES)
+            for split, start in (("val", lowest), ("test", lowest + half))
         }
 
     def _hash(self, purpose: tuple[object, ...]) -> int:
         key = self.value.to_bytes(_SEED_BYTES, "big")
-        return int.from_bytes(
-            hashlib.blake2b(json.dumps(purpose).encode(), key=key).digest(), "big"
-        )
+        digest = hashlib.blake2b(json.dumps(purpose).encode(), key=key).digest()
+        return int.from_bytes(digest, "big")
 
 
 def settle_secrecy(

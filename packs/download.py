@@ -82,6 +82,8 @@ def _snapshot(ref: PackRef, endpoint: str | None) -> Path:
     if endpoint:
         # Otherwise the library calls the Hub even though the pack comes from elsewhere.
         constants.HF_HUB_DISABLE_TELEMETRY = True
+    # Two servers may each have a uci@1.
+    cache = cache_folder() / "packs" / hashlib.sha256(place.encode()).hexdigest()[:16]
     try:
         return Path(
             snapshot_download(
@@ -89,10 +91,7 @@ def _snapshot(ref: PackRef, endpoint: str | None) -> Path:
                 repo_type="dataset",
                 revision=ref.revision,
                 endpoint=endpoint,
-                # Two servers may each have a uci@1.
-                cache_dir=cache_folder()
-                / "packs"
-                / hashlib.sha256(place.encode()).hexdigest()[:16],
+                cache_dir=cache,
                 # A user's Hub token goes to the Hub alone.
                 token=False if endpoint else None,
             )

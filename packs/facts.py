@@ -85,11 +85,9 @@ def audit_rows(audit: dict[str, Any]) -> list[tuple[str, str, str, float]]:
 
 def _graph_facts(manifest: Manifest) -> dict[str, str]:
     statistics = manifest.statistics
-    facts = (
-        {"Graphs": f"{manifest.graphs:,} in {statistics['cells']:,} cells"}
-        if manifest.graphs > 1
-        else {}
-    )
+    facts = {}
+    if manifest.graphs > 1:
+        facts["Graphs"] = f"{manifest.graphs:,} in {statistics['cells']:,} cells"
     facts["Nodes"] = f"{statistics['nodes']:,}"
     facts["Training links" if manifest.task == "link" else "Links"] = f"{statistics['edges']:,}"
     facts["Split"] = " / ".join(f"{share:.0%}" for share in manifest.provenance.settings["split"])
@@ -99,13 +97,6 @@ def _graph_facts(manifest: Manifest) -> dict[str, str]:
 def _stream_facts(manifest: Manifest) -> dict[str, str]:
     s = manifest.statistics
     kind = "bipartite" if manifest.bipartite else "directed" if manifest.directed else "undirected"
-    step = (
-        "200 events"
-        if s["window"] is None
-        else f"a window of {s['window']:,.6g}"
-        if s["window"]
-        else "one timestamp"
-    )
     first, last = (_time(s[end], s["dated"]) for end in ("first_time", "last_time"))
     return {
         "Events": f"{s['events']:,} ({kind}), on {s['pairs']:,} distinct pairs",
@@ -117,20 +108,25 @@ def _stream_facts(manifest: Manifest) -> dict[str, str]:
         "Split sizes": ", ".join(
             f"{count:,} {split}" for split, count in s["split_events"].items()
         ),
-        "Protocol": f"{manifest.protocol}; a step is {step}, and the test split has "
-        f"{s['steps']['test']:,}",
+        "Protocol": f"{manifest.protocol}; a step is {_step(s['window'])}, "
+        f"and the test split has {s['steps']['test']:,}",
         **recurrence_facts(s),
     }
 
 
 def recurrence_facts(indices: dict[str, float]) -> dict[str, str]:
+    mean, width, pooled = (indices[name] for name in ("novelty", "bin_width", "novelty_pooled"))
     return {
-        "Novelty": f"{indices['novelty']:.3f} as the mean over bins of "
-        f"{indices['bin_width']:,.10g}, "
-        f"{indices['novelty_pooled']:.3f} pooled",
+        "Novelty": f"{mean:.3f} as the mean over bins of {width:,.10g}, {pooled:.3f} pooled",
         "Reoccurrence": f"{indices['reoccurrence']:.3f}",
         "Surprise": f"{indices['surprise']:.3f}",
     }
+
+
+def _step(window: float | None) -> str:
+    if window is None:
+        return "200 events"
+    return f"a window of {window:,.6g}" if window else "one timestamp"
 
 
 def _time(value: float, dated: bool) -> str:

@@ -34,8 +34,7 @@ class PackStore:
 
     @classmethod
     def open(cls, folder: Path) -> "PackStore":
-        """Open a built pack (`public/` beside `sealed/`) or a download (`sealed/`
-        inside, if any)."""
+        """Open a built pack (`public/` beside `sealed/`) or a download (any `sealed/` inside)."""
         for public in (folder / "public", folder):
             if (public / MANIFEST_FILE).is_file():
                 sealed = folder / "sealed"

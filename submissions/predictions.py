@@ -2,7 +2,7 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from .columns import ID_COLUMN, MAX_RUNS, find_columns
 from .reader import read_predictions
 from .validation import Collector
 
-PredictionsLike = str | PathLike[str] | pd.DataFrame | np.ndarray | Any
+PredictionsLike: TypeAlias = str | PathLike[str] | pd.DataFrame | np.ndarray | Any
 """A file, a table with ids, or an array or tensor of shape (queries,) or (queries, runs)."""
 
 

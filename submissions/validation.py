@@ -66,11 +66,12 @@ class Collector:
         absent = _Fault(
             len(missing), [str(self._info.first_query_id + i) for i in missing[:_SHOWN]]
         )
-        unusable = (
-            f"Labels that are not whole numbers from 0 to {self._manifest.classes - 1}",
-            "Give each node its predicted class, not a probability.",
-        )
-        if self._manifest.task != "node":
+        if self._manifest.task == "node":
+            unusable = (
+                f"Labels that are not whole numbers from 0 to {self._manifest.classes - 1}",
+                "Give each node its predicted class, not a probability.",
+            )
+        else:
             unusable = (
                 "Scores that are empty, NaN or infinite",
                 "The model probably diverged or skipped them; give each a finite number.",

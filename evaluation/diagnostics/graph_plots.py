@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
@@ -75,13 +76,10 @@ def disc_figure(graph: Graph, edges: np.ndarray) -> Figure:
     points = radius[:, None] * np.column_stack([np.cos(theta), np.sin(theta)])
     drawn = np.random.default_rng(0).permutation(edges)[:_DRAWN_LINKS]
     axes.add_collection(LineCollection(points[drawn], colors="#556", linewidths=0.25, alpha=0.25))
-    if "label" in coordinates:
-        colours, meaning = (
-            {"c": coordinates["label"][:_DRAWN_NODES] % 10, "cmap": "tab10", "vmin": 0, "vmax": 10},
-            "label",
-        )
-    else:
-        colours, meaning = {"c": theta[:_DRAWN_NODES], "cmap": "twilight_shifted"}, "angle"
+    meaning = "label" if "label" in coordinates else "angle"
+    colours: dict[str, Any] = {"c": theta[:_DRAWN_NODES], "cmap": "twilight_shifted"}
+    if meaning == "label":
+        colours = {"c": to_rgba_array(COLOURS)[coordinates["label"][:_DRAWN_NODES] % len(COLOURS)]}
     sizes = 3 + 7 * np.log(kappa / kappa.min())
     axes.scatter(
         *points[:_DRAWN_NODES].T, s=sizes[:_DRAWN_NODES], linewidths=0, zorder=2, **colours

@@ -1,5 +1,4 @@
-"""A pack's plots as PNG files. What they show depends on the view: the host's includes
-hidden data."""
+"""A pack's plots as PNG files. Those of the host's view include hidden data."""
 
 from collections.abc import Callable
 from functools import partial

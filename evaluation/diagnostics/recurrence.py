@@ -12,6 +12,7 @@ from ...packs.pairs import pair_keys, sorted_distinct
 DAY = 86_400
 MAX_BINS = 100_000
 _TARGET_BINS = 50
+_ROUND_DAYS = (1, 2, 5, 7, 14, 30, 60, 90, 180, 365)
 
 
 @dataclass(frozen=True)
@@ -93,9 +94,6 @@ def default_bin_width(times: np.ndarray) -> float:
         return float(gaps.min())
     least = span / _TARGET_BINS
     if DAY <= least <= 365 * DAY:  # a span like this is nearly always in seconds
-        return float(
-            next(days for days in (1, 2, 5, 7, 14, 30, 60, 90, 180, 365) if days * DAY >= least)
-            * DAY
-        )
+        return float(next(days * DAY for days in _ROUND_DAYS if days * DAY >= least))
     power = 10.0 ** np.floor(np.log10(least))
     return float(next(step * power for step in (1, 2, 5, 10) if step * power >= least))

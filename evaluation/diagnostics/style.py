@@ -4,8 +4,11 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b4c9a", "#444444")
+# The first six are Okabe and Ito's, which colour-blind readers can tell apart.
+COLOURS = (
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
+    *("#6b4c9a", "#444444", "#8c564b", "#9aa600"),
+)
 GREY = "#b4bac1"
 
 

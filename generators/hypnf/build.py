@@ -21,7 +21,7 @@ from ..static.nodes import node_task
 from ..static.task import GraphTask
 from ..temporal.build import write_temporal_pack
 from ..temporal.events import Events, TemporalOptions
-from .model import HypNFGraph, draw_graph
+from .model import Generators, HypNFGraph, draw_graph
 from .spec import Spec
 
 CREDIT = (
@@ -31,8 +31,7 @@ CREDIT = (
 
 
 def identify(spec: Spec, version: int, seed: int | None, answers: Openness | None) -> Identity:
-    """Settle a build's name, seed and secrecy, refusing what cannot work before any
-    work is done."""
+    """Settle a build's name, seed and secrecy, and refuse at once what cannot work."""
     temporal = spec.task == "temporal"
     chosen, openness = settle_secrecy(seed, answers or spec.answers, "hidden", temporal, None)
     provenance = Provenance(
@@ -60,7 +59,7 @@ def generate(
     return load(out, progress=progress)
 
 
-def _draw(spec: Spec, seed: Seed, index: int) -> tuple[HypNFGraph, Any]:
+def _draw(spec: Spec, seed: Seed, index: int) -> tuple[HypNFGraph, Generators]:
     # The task is part of the key: a graph shared between tasks would give away the other's answers.
     rng = partial(seed.generator, spec.task, index)
     return draw_graph(spec.cells[index // spec.realisations], rng), rng

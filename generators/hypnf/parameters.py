@@ -100,13 +100,13 @@ class Parameters:
     def _check_together(self) -> None:
         if self.mean_degree >= self.nodes - 1:
             raise InputError(
-                f"mean_degree must be below nodes - 1 = {self.nodes - 1:,}, not "
-                f"{self.mean_degree:g}."
+                f"mean_degree must be below nodes - 1 = {self.nodes - 1:,}, "
+                f"not {self.mean_degree:g}."
             )
         if self.features and self.mean_features >= self.features:
             raise InputError(
-                f"mean_features must be below features = {self.features:,}, not "
-                f"{self.mean_features:g}."
+                f"mean_features must be below features = {self.features:,}, "
+                f"not {self.mean_features:g}."
             )
         sizes = {"mean_degree": self.links, "mean_features": self.feature_links}
         for name, links in sizes.items():

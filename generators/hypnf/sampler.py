@@ -104,7 +104,8 @@ def _sample(
 
 @kernel
 def _slot(chi: float) -> int:
-    return min(max((np.float64(chi).view(np.int64) >> _SLOT_SHIFT) - _FIRST_SLOT, 0), _SLOTS - 1)
+    leading_bits = int(np.float64(chi).view(np.int64) >> _SLOT_SHIFT)
+    return min(max(leading_bits - _FIRST_SLOT, 0), _SLOTS - 1)
 
 
 @kernel

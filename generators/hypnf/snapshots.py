@@ -1,5 +1,4 @@
-"""Temporal HypNF: at each snapshot a pair keeps its state with probability ω, or is
-drawn afresh."""
+"""Temporal HypNF: at each snapshot a pair keeps its state with chance ω, or is drawn afresh."""
 
 from collections.abc import Callable
 

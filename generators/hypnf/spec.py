@@ -44,21 +44,20 @@ class Spec:
     @classmethod
     def parse(cls, document: Mapping[str, Any]) -> "Spec":
         refuse_unknown(document, _KEYS, "spec key")
-        for key, kind in {"name": str, "task": str, "grid": dict}.items():
-            if not isinstance(document.get(key), kind):
-                raise InputError(
-                    f"A spec needs {'a [grid] table' if kind is dict else f'{key}, as text'}."
-                )
+        for key in ("name", "task"):
+            if not isinstance(document.get(key), str):
+                raise InputError(f'A spec needs {key} = "...", on a line above [grid].')
+        if not isinstance(document.get("grid"), dict):
+            raise InputError("A spec needs a [grid] table, with the model's parameters.")
         task, answers = document["task"], document.get("answers")
         refuse_unknown([task], get_args(Task), "task")
-        refuse_unknown(
-            [] if answers is None else [str(answers)], get_args(Openness), "kind of answers"
-        )
+        if answers is not None:
+            refuse_unknown([str(answers)], get_args(Openness), "kind of answers")
         realisations = document.get("realisations", 1)
         if type(realisations) is not int or not 1 <= realisations <= MAX_GRAPHS:
             raise InputError(
-                f"realisations must be a whole number from 1 to {MAX_GRAPHS:,}, not "
-                f"{realisations!r}."
+                f"realisations must be a whole number from 1 to {MAX_GRAPHS:,}, "
+                f"not {realisations!r}."
             )
         if task == "temporal" and "split" in document:
             raise InputError("A temporal pack always splits 70/15/15 by time. Leave out split.")
@@ -84,27 +83,23 @@ class Spec:
         if self.task == "temporal" and self.graphs > 1:
             raise InputError(
                 f"A temporal pack holds one stream, and this spec asks for {self.graphs}. "
-                "Give each "
-                "parameter a single value and set realisations = 1."
+                "Give each parameter a single value and set realisations = 1."
             )
 
     def _check_size(self) -> None:
         cells, first = self.cells, self.cells[0]
         queried = sum(3 * cell.links if self.task != "node" else cell.nodes for cell in cells)
+        dense = first.nodes * first.features if self.task == "temporal" else 0
         sizes = {
             "links": (sum(c.links + c.feature_links + c.nodes for c in cells), MAX_PACK_LINKS),
             "queries in one split": (queried * max(self.shares[1:]), MAX_PACK_QUERIES),
-            "feature values in a stream": (
-                first.nodes * first.features * bool(first.snapshots),
-                MAX_DENSE_FEATURES,
-            ),
+            "feature values in a stream": (dense, MAX_DENSE_FEATURES),
         }
         for what, (size, limit) in sizes.items():
             if size * self.realisations > limit:
                 raise InputError(
-                    f"This spec asks for about {size * self.realisations:,.0f} {what}, and "
-                    "the limit "
-                    f"is {limit:,}. Lower nodes, the mean degrees or realisations."
+                    f"This spec asks for about {size * self.realisations:,.0f} {what}, "
+                    f"and the limit is {limit:,}. Lower nodes, the mean degrees or realisations."
                 )
 
 

@@ -1,5 +1,6 @@
 """Zip archives: the paper's datasets, or one zipped table."""
 
+import os
 import tempfile
 import zipfile
 from collections.abc import Iterator
@@ -41,19 +42,19 @@ def _extract(path: Path, folder: Path) -> str:
         str(table.with_name(name))
         for name in (table.name, f"{table.stem}.npy", f"{table.stem}_node.npy")
     }
-    written = 0
+    expanded, limit = 0, Limits().bytes
     # zipfile cannot read Deflate64, which one of the paper's archives uses.
     with path.open("rb") as file:
         for raw_name, _, chunks in stream_unzip(iter(partial(file.read, 1 << 20), b"")):
             name = raw_name.decode(errors="replace")
-            with (folder / (PurePosixPath(name).name if name in wanted else "unused")).open(
-                "wb"
-            ) as out:
+            target = folder / PurePosixPath(name).name if name in wanted else Path(os.devnull)
+            with target.open("wb") as out:
                 for chunk in chunks:
-                    written += out.write(chunk) if name in wanted else 0
-                    if written > Limits().bytes:
+                    expanded += out.write(chunk)
+                    if expanded > limit:
                         raise TableError(
-                            f"{path} expands past the limit of {Limits().bytes:,} bytes."
+                            f"{path} expands past the limit of {limit:,} bytes. "
+                            "Unpack it and import the edge list alone."
                         )
     return table.name
 

@@ -26,9 +26,8 @@ def read_rows(path: Path, rows: np.ndarray, what: str) -> np.ndarray:
         )
     if rows.min() < 0 or rows.max() >= len(matrix):
         raise TableError(
-            f"{path.name} has {len(matrix):,} rows, but the edge list has {what}s from "
-            f"{rows.min()} "
-            f"to {rows.max()}. Do the two files belong together?"
+            f"{path.name} has {len(matrix):,} rows, but the edge list has {what}s "
+            f"from {rows.min()} to {rows.max()}. Do the two files belong together?"
         )
     chosen = np.asarray(matrix[rows], np.float32)
     if not np.isfinite(chosen).all():

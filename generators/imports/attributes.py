@@ -64,9 +64,7 @@ def read_labels(path: Path) -> tuple[Column, np.ndarray, list[str]]:
                 f"{table.label} has {table.describe_columns()}. Give it the header node,label."
             )
         nodes, labels = table.read([node, label])
-    given = pc.not_equal(labels.values.cast("string").fill_null(""), "").to_numpy(
-        zero_copy_only=False
-    )
+    given = pc.binary_length(labels.values.cast("string").fill_null("")).to_numpy() > 0
     nodes, labels = (
         replace(c, values=c.values.filter(given), positions=c.positions[given])
         for c in (nodes, labels)
@@ -75,9 +73,8 @@ def read_labels(path: Path) -> tuple[Column, np.ndarray, list[str]]:
     names, (classes,) = number_names([labels])
     if not 2 <= len(names) <= MAX_CLASSES:
         raise TableError(
-            f"{path} has {len(names):,} distinct labels, and a node task takes 2 to "
-            f"{MAX_CLASSES:,}. "
-            "Are its columns node,label, in that order?"
+            f"{path} has {len(names):,} distinct labels, and a node task takes "
+            f"2 to {MAX_CLASSES:,}. Are its columns node,label, in that order?"
         )
     return nodes, classes, names
 
@@ -120,7 +117,7 @@ def _place(table: TableSource, role: str) -> int | None:
     places = [i for i, name in enumerate(table.header or ()) if re.fullmatch(_NAMES[role], name)]
     if len(places) > 1:
         raise TableError(
-            f"{table.label} has {table.describe_columns()}, and several look like the "
-            f"{role}. Keep one."
+            f"{table.label} has {table.describe_columns()}, "
+            f"and several look like the {role}. Keep one."
         )
     return places[0] if places else None

@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -73,10 +72,9 @@ def _import_stream(
 ) -> list[str]:
     events, notes = read_events(path, options)
     progress(f"Reading {path.name}", 1, 1)
-    settings = vars(options.temporal) | {
-        "content": _fingerprint(events.src, events.dst, events.time)
-    }
-    write_temporal_pack(out, _with_settings(identity, settings), events, options.temporal, progress)
+    content = _fingerprint(events.src, events.dst, events.time)
+    identity = identity.with_settings(**vars(options.temporal), content=content)
+    write_temporal_pack(out, identity, events, options.temporal, progress)
     return notes
 
 
@@ -99,15 +97,10 @@ def _import_graph(
     describe(task, key_edges(graph.links), graph.features, graph.labels, nodes)
     names = task.sealed_tables if identity.hidden else task.tables
     names["nodes"] = {"node": np.arange(nodes), "name": graph.names}
-    settings = {"task": options.task, "split": shares, "content": _fingerprint(graph.links)}
-    write_static_pack(out, _with_settings(identity, settings), options.task, [task], 1, progress)
+    content = _fingerprint(graph.links)
+    identity = identity.with_settings(task=options.task, split=shares, content=content)
+    write_static_pack(out, identity, options.task, [task], 1, progress)
     return notes
-
-
-def _with_settings(identity: Identity, settings: dict[str, object]) -> Identity:
-    return replace(
-        identity, provenance=identity.provenance.model_copy(update={"settings": settings})
-    )
 
 
 def _fingerprint(*arrays: np.ndarray) -> str:

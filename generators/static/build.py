@@ -110,8 +110,7 @@ def _write_split(
     if count == 1:
         units = task.labels.sum() if kind == "link" else len(ids)
         hands = int(np.clip(units // 4, 1, LONE_GRAPH_BLOCKS))
-        # Link blocks need both labels. Node blocks are plain samples, or they would vary too
-        # little.
+        # Link blocks need both labels. Stratified node blocks would vary too little.
         strata = task.strata() if kind == "link" else np.zeros(len(ids))
         blocks = deal(strata, hands, identity.seed.generator(index, "blocks", split))
     track, slots = np.nonzero(np.stack(list(task.tracks.values())))

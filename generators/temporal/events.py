@@ -35,8 +35,7 @@ class Events:
 
     @property
     def symmetric(self) -> bool:
-        """Whether any node may stand at either end. A bipartite graph has sides,
-        directed or not."""
+        """Whether any node may stand at either end, which in a bipartite graph none may."""
         return not self.directed and not self.bipartite
 
 

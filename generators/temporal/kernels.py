@@ -45,8 +45,7 @@ def fill_at_random(
     positives: np.ndarray,
     rng: np.random.Generator,
 ) -> bool:
-    """Replace one step's NONEs with pairs random at both ends, distinct for as long as
-    any remain."""
+    """Replace one step's NONEs with pairs random at both ends, distinct while any remain."""
     start = 0
     while start < len(keys):
         end = _share_end(blocks, start, len(keys))
@@ -101,9 +100,8 @@ def draw_destinations(
         found[row] = known = take_free(earlier, stamps, stamp, out[:most_partners], rng)
         for column in range(known):
             stamps[out[column]] = stamp
-        for column in range(
-            known + take_free(destinations, stamps, stamp, out[known:], rng), width
-        ):
+        filled = known + take_free(destinations, stamps, stamp, out[known:], rng)
+        for column in range(filled, width):
             out[column] = NONE
         for column in range(known):
             stamps[out[column]] = 0

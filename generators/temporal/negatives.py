@@ -31,14 +31,10 @@ class History:
         owner, partner = key_pairs(self.pair_keys)
         since = np.arange(len(owner))
         if events.symmetric:
-            owner, partner, since = (
-                np.append(owner, partner),
-                np.append(partner, owner),
-                np.tile(since, 2),
-            )
-        self.sources, self.destinations = (
-            np.flatnonzero(np.bincount(end)) for end in (owner, partner)
-        )
+            owner, partner = np.append(owner, partner), np.append(partner, owner)
+            since = np.tile(since, 2)
+        self.sources = np.flatnonzero(np.bincount(owner))
+        self.destinations = np.flatnonzero(np.bincount(partner))
         order = np.argsort(pair_keys(owner, since))
         self.partners, self.partner_since = partner[order].astype(np.int64), since[order]
         self.partner_starts = np.searchsorted(owner[order], np.arange(events.num_nodes + 1))
@@ -131,16 +127,15 @@ class NegativeSampler:
     def _filled(self, keys: np.ndarray, place: tuple[np.ndarray, ...]) -> Negatives:
         history, fill = self._history, keys == NONE
         bounds, _, blocks = place
-        for step in np.unique(
-            np.searchsorted(bounds, bounds[0] + np.flatnonzero(fill), "right") - 1
-        ):
+        short_steps = np.searchsorted(bounds, bounds[0] + np.flatnonzero(fill), "right") - 1
+        for step in np.unique(short_steps):
             rows = slice(*(bounds[step : step + 2] - bounds[0]))
             positives = np.sort(history.keys[bounds[step] : bounds[step + 1]])
             ends = (history.sources, history.destinations, not self._events.symmetric)
             if not fill_at_random(keys[rows], blocks[rows], *ends, positives, self._rng):
+                time = self._events.time[bounds[step]]
                 raise InputError(
-                    "Every possible pair occurs in the step at time "
-                    f"{self._events.time[bounds[step]]}, "
+                    f"Every possible pair occurs in the step at time {time}, "
                     "which leaves no negative to draw. Use a shorter --window or a sparser graph."
                 )
         return Negatives(keys[:, None], fill[:, None])

@@ -49,34 +49,27 @@ class Schedule:
 
     def chunks(self, events: int) -> list[range]:
         """Runs of whole steps that hold about `events` events."""
-        firsts = np.unique(
-            np.searchsorted(self.bounds, np.arange(self.start, self.stop, events), "right") - 1
-        )
+        marks = np.arange(self.start, self.stop, events)
+        firsts = np.unique(np.searchsorted(self.bounds, marks, "right") - 1)
         return [range(a, b) for a, b in zip(firsts, [*firsts[1:], self.steps], strict=True)]
 
 
 def split_points(time: np.ndarray) -> tuple[int, int]:
     """Where validation and test begin: after the 0.70 and the 0.85 quantile of the times."""
-    val, test = (
-        int(np.searchsorted(time, time[(len(time) - 1) * percent // 100], "right"))
-        if len(time)
-        else 0
-        for percent in (70, 85)
-    )
+    quantiles = time[(len(time) - 1) * np.array([70, 85]) // 100] if len(time) else [0, 0]
+    val, test = np.searchsorted(time, quantiles, "right").tolist()
     if not val < test < len(time):
         raise InputError(
             f"These {len(time):,} events, at {len(np.unique(time)):,} distinct times, leave the "
             f"{'validation' if val == test else 'test'} split empty: training takes every event up "
-            "to the 0.70 quantile of the times, and validation those up to the 0.85 "
-            "quantile. Check "
-            "that the right column is read as the time (--columns), or give more or finer times."
+            "to the 0.70 quantile of the times, and validation those up to the 0.85 quantile. "
+            "Check that the right column is read as the time (--columns), or give finer times."
         )
     return val, test
 
 
 def window_for(options: TemporalOptions, validation_times: np.ndarray) -> float | None:
-    """None under the paper protocol. Zero, when validation is one instant, makes each
-    time a step."""
+    """None under the paper protocol. Zero, if validation is an instant, makes each time a step."""
     if options.protocol == "paper":
         return None
     span = float(validation_times[-1] - validation_times[0])
@@ -84,8 +77,7 @@ def window_for(options: TemporalOptions, validation_times: np.ndarray) -> float 
 
 
 def withheld_events(events: Events, train_stop: int, rng: np.random.Generator) -> np.ndarray:
-    """The paper protocol hides a tenth of the nodes, drawn among those active later,
-    from training."""
+    """The paper protocol hides from training a tenth of the nodes, among those active later."""
     later = np.unique(np.concatenate([events.src[train_stop:], events.dst[train_stop:]]))
     hidden = np.zeros(events.num_nodes, bool)
     hidden[rng.permutation(later)[: int(WITHHELD_NODES * events.num_nodes)]] = True

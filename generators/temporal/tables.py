@@ -37,15 +37,8 @@ class Chunk:
             keys = np.hstack([positives, negatives.keys])
             fill = np.hstack([np.zeros_like(positives, bool), negatives.fill])
             row, column = np.nonzero(keys != NONE)
-            parts.append(
-                (
-                    keys[row, column],
-                    row,
-                    column == 0,
-                    fill[row, column],
-                    np.full(len(row), track, np.int8),
-                )
-            )
+            codes = np.full(len(row), track, np.int8)
+            parts.append((keys[row, column], row, column == 0, fill[row, column], codes))
         keys, row, label, fill, track_codes = map(np.concatenate, zip(*parts, strict=True))
         event = row + first
         group = (event - schedule.start).astype(np.int32)

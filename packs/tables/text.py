@@ -3,7 +3,7 @@
 import codecs
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -96,7 +96,7 @@ class TextSource(TableSource):
             yield [pc.list_element(fields, index) for index in indices], lines[fits]
 
     def _blocks(
-        self, width: int, indices: Sequence[int], options: dict[str, object]
+        self, width: int, indices: Sequence[int], options: Mapping[str, object]
     ) -> Iterator[tuple[list[pa.Array], np.ndarray]]:
         skipped: list[int] = []
         refused: list[TableError] = []

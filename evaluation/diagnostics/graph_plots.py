@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 from matplotlib.collections import LineCollection
-from matplotlib.colors import to_rgba_array
+from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+from scipy import sparse as sp
 
 from ...packs.graph import Graph, adjacency_matrix
 from ...packs.manifest import SPLITS
@@ -17,6 +18,8 @@ from .topology import bipartite_clustering, clustering, neighbour_degree
 _SIDES = ("Network", "Feature graph: nodes", "Feature graph: features")
 _MEASURES = ("Share with degree ≥ k", "Clustering", "Mean neighbour degree")
 _DRAWN_LINKS, _DRAWN_NODES = 6000, 20_000
+# Matplotlib's own cyclic maps pass through white or yellow, where a node cannot be seen.
+_WHEEL = LinearSegmentedColormap.from_list("wheel", [COLOURS[i] for i in (0, 2, 4, 1, 3, 6, 0)])
 
 
 def full_edges(graph: Graph) -> np.ndarray:
@@ -38,27 +41,20 @@ def topology_figure(graphs: Sequence[Graph], edges: Sequence[np.ndarray]) -> Fig
             profiles += [
                 (matrix, bipartite_clustering(matrix)) for matrix in (present, present.T.tocsr())
             ]
-        label = ", ".join(f"{name} {graph.params[name]:g}" for name in varying)
+        swept = ", ".join(f"{name} {graph.params[name]:g}" for name in varying)
+        label = f"Graph {graph.index}: {swept}".removesuffix(": ")
         for row, (matrix, clustered) in zip(axes, profiles, strict=True):
-            _draw_profile(
-                row,
-                np.diff(matrix.indptr),
-                clustered,
-                neighbour_degree(matrix),
-                colour,
-                f"{graph.index}: {label}",
-            )
+            _draw_profile(row, matrix, clustered, colour, label)
     for row, side in zip(axes, sides, strict=True):
         row[0].set_title(side, loc="left", fontsize=11, fontweight="bold")
         for one, measure in zip(row, _MEASURES, strict=True):
             one.set(xscale="log", xlabel="Degree k", ylabel=measure)
-            one.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
-            one.xaxis.set(
-                major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter()
-            )
+            _plain_log_ticks(one.xaxis)
         row[0].set_yscale("log")
         row[1].set_ylim(0, 1.03)
-        row[2].set_ylim(0)
+        low, high = row[2].dataLim.intervaly
+        row[2].set(yscale="log", ylim=(low / 2, high * 2) if high > 0 else None)
+        _plain_log_ticks(row[2].yaxis)
     if len(graphs) > 1:
         figure.legend(
             handles=list(axes[0, 0].lines), loc="outside lower left", frameon=False, fontsize=9
@@ -77,7 +73,7 @@ def disc_figure(graph: Graph, edges: np.ndarray) -> Figure:
     drawn = np.random.default_rng(0).permutation(edges)[:_DRAWN_LINKS]
     axes.add_collection(LineCollection(points[drawn], colors="#556", linewidths=0.25, alpha=0.25))
     meaning = "label" if "label" in coordinates else "angle"
-    colours: dict[str, Any] = {"c": theta[:_DRAWN_NODES], "cmap": "twilight_shifted"}
+    colours: dict[str, Any] = {"c": theta[:_DRAWN_NODES], "cmap": _WHEEL}
     if meaning == "label":
         colours = {"c": to_rgba_array(COLOURS)[coordinates["label"][:_DRAWN_NODES] % len(COLOURS)]}
     sizes = 3 + 7 * np.log(kappa / kappa.min())
@@ -94,14 +90,15 @@ def disc_figure(graph: Graph, edges: np.ndarray) -> Figure:
     return figure
 
 
+def _plain_log_ticks(axis: Any) -> None:
+    axis.set_major_locator(LogLocator(subs=(1, 3)))
+    axis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
+
+
 def _draw_profile(
-    row: Any,
-    degree: np.ndarray,
-    clustered: np.ndarray,
-    neighbours: np.ndarray,
-    colour: str,
-    label: str,
+    row: Any, matrix: sp.csr_array, clustered: np.ndarray, colour: str, label: str
 ) -> None:
+    degree, neighbours = np.diff(matrix.indptr), neighbour_degree(matrix)
     values, counts = np.unique(degree[degree > 0], return_counts=True)
     row[0].plot(values, np.cumsum(counts[::-1])[::-1] / len(degree), color=colour, label=label)
     for axes, measure, least in ((row[1], clustered, 2), (row[2], neighbours, 1)):

@@ -12,7 +12,7 @@ from .recurrence import DAY, Recurrence
 from .style import COLOURS, GREY, new_figure
 
 _TET_ROWS, _TET_COLUMNS = 450, 900
-_KINDS = {"Before the test split only": COLOURS[2], "Both": COLOURS[4], "Test only": COLOURS[1]}
+_KINDS = {"Before the test split only": "#8d959e", "Both": COLOURS[0], "Test only": COLOURS[1]}
 
 
 def tea_figure(recurrence: Recurrence, dated: bool) -> Figure:
@@ -39,8 +39,8 @@ def tet_figure(recurrence: Recurrence, dated: bool) -> Figure:
     counts = np.bincount(pixel * 3 + kind, minlength=rows * columns * 3).reshape(rows, columns, 3)
     total = counts.sum(axis=2, keepdims=True)
     colour = counts @ np.array([to_rgb(c) for c in _KINDS.values()]) / np.maximum(total, 1)
-    # The square root keeps rare reappearances visible beside the dense front of new pairs.
-    ink = np.sqrt(total / total.max())
+    # A floor and a root keep rare reappearances visible beside the dense front of new pairs.
+    ink = np.where(total > 0, 0.3 + 0.7 * np.sqrt(total / total.max()), 0)
     axes.imshow(
         1 - ink * (1 - colour),
         origin="lower",
@@ -76,5 +76,12 @@ def _time_axis(axes: Any, recurrence: Recurrence, dated: bool) -> None:
                 lambda x, _: str(np.datetime64(int(start + x * width), "s").astype(f"M8[{unit}]"))
             )
         )
-    size = f"{width / DAY:g} days" if dated and width >= DAY else f"{width:,.10g}" + " s" * dated
-    axes.set_xlabel(f"Time, in bins of {size}")
+    axes.set_xlabel(_time_label(width, dated))
+
+
+def _time_label(width: float, dated: bool) -> str:
+    days = f"{width / DAY:g} day{'s' * (width != DAY)}"
+    if dated:
+        return f"Date, in bins of {days if width >= DAY else f'{width:,.10g} s'}"
+    in_days = f" ({days}, if times are seconds)" if width % DAY == 0 else ""
+    return f"Time since the first event, in bins of {width:,.10g}{in_days}"

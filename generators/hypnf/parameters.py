@@ -14,7 +14,7 @@ MAX_LINKS = 50_000_000
 
 
 @dataclass(frozen=True)
-class _Range:
+class Range:
     low: float
     high: float
     whole: bool = False
@@ -28,25 +28,26 @@ class _Range:
                 return int(number) if self.whole else float(number)
         kind = "a whole number" if self.whole else "a number"
         start = f"above {self.low:,} and up to" if self.above_low else f"from {self.low:,} to"
-        raise InputError(f"{name} must be {kind} {start} {self.high:,}, not {value!r}.")
+        hint = " Write it without quotes." if isinstance(value, str) else ""
+        raise InputError(f"{name} must be {kind} {start} {self.high:,}, not {value!r}.{hint}")
 
 
-_BETA, _GAMMA = _Range(1, 10**6, above_low=True), _Range(2, 10**6, above_low=True)
-_MEAN = _Range(0.001, MAX_NODES)
+_BETA, _GAMMA = Range(1, 10**6, above_low=True), Range(2, 10**6, above_low=True)
+_MEAN = Range(0.001, MAX_NODES)
 RANGES = {
-    "nodes": _Range(2, MAX_NODES, whole=True),
+    "nodes": Range(2, MAX_NODES, whole=True),
     "beta": _BETA,
     "gamma": _GAMMA,
     "mean_degree": _MEAN,
-    "features": _Range(1, MAX_NODES, whole=True),
+    "features": Range(1, MAX_NODES, whole=True),
     "beta_b": _BETA,
     "gamma_n": _GAMMA,
     "gamma_f": _GAMMA,
     "mean_features": _MEAN,
-    "classes": _Range(2, 1000, whole=True),
-    "alpha": _Range(-(10**6), 10**6),
-    "snapshots": _Range(7, 10_000, whole=True),  # with fewer, a split of 15% can be empty
-    "persistence": _Range(0, 1),
+    "classes": Range(2, 1000, whole=True),
+    "alpha": Range(-(10**6), 10**6),
+    "snapshots": Range(7, 10_000, whole=True),  # with fewer, a split of 15% can be empty
+    "persistence": Range(0, 1),
 }
 _GROUPS = (
     ("features", "beta_b", "gamma_n", "gamma_f", "mean_features"),

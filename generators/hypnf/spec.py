@@ -12,12 +12,13 @@ from typing import Any, get_args
 from ...packs.errors import InputError, refuse_unknown
 from ...packs.manifest import Openness, Task
 from ..static.task import LINK_SHARES, NODE_SHARES, Shares, check_shares
-from .parameters import RANGES, Parameters
+from .parameters import RANGES, Parameters, Range
 
 MAX_GRAPHS = 100_000
 MAX_PACK_LINKS = 10**10
 MAX_PACK_QUERIES = 2 * 10**8
 MAX_DENSE_FEATURES = 2 * 10**8
+_REALISATIONS = Range(1, MAX_GRAPHS, whole=True)
 _KEYS = ("name", "task", "realisations", "split", "answers", "description", "grid")
 _PRESETS = resources.files(__package__) / "presets"
 
@@ -53,12 +54,7 @@ class Spec:
         refuse_unknown([task], get_args(Task), "task")
         if answers is not None:
             refuse_unknown([str(answers)], get_args(Openness), "kind of answers")
-        realisations = document.get("realisations", 1)
-        if type(realisations) is not int or not 1 <= realisations <= MAX_GRAPHS:
-            raise InputError(
-                f"realisations must be a whole number from 1 to {MAX_GRAPHS:,}, "
-                f"not {realisations!r}."
-            )
+        realisations = int(_REALISATIONS.check("realisations", document.get("realisations", 1)))
         if task == "temporal" and "split" in document:
             raise InputError("A temporal pack always splits 70/15/15 by time. Leave out split.")
         shares = check_shares(document.get("split", NODE_SHARES if task == "node" else LINK_SHARES))

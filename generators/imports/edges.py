@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...packs.tables import Column, NumberReader, open_table
+from ...packs.tables import Column, NumberReader, open_table, shorten
 from .roles import ColumnsOption, Roles, settle_roles
 
 
@@ -34,7 +34,8 @@ def read_edge_columns(
         note = ", ".join(f"{role} = {table.column_name(index)}" for role, index in places.items())
         notes = [f"Columns: {note} ({roles.basis})."]
         if table.comments:
-            notes.append(f"Lines above the table, skipped: {len(table.comments)}.")
+            last = shorten(table.comments[-1])
+            notes.append(f"Lines skipped above the table: {len(table.comments)}, ending {last!r}.")
         if {"u", "i", "ts", "idx"} <= set(header) and header.index("idx") not in places.values():
             places["idx"] = header.index("idx")
         read = dict(zip(places, table.read(list(places.values())), strict=True))

@@ -12,7 +12,7 @@ from .archive import unpacked
 from .arrays import read_node_rows
 from .attributes import read_features, read_labels
 from .edges import read_edge_columns
-from .names import number_names
+from .names import doubtful_names, number_names
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,8 @@ def read_graph(
         *edges.notes,
         f"Dropped {loops.sum():,} self-loops and {(~loops).sum() - len(links):,} repeated or "
         "reversed links.",
+        *doubtful_names(names, "nodes"),
+        *doubtful_names(classes, "classes"),
     ]
     linked = np.bincount(np.concatenate(numbered[:2]), minlength=len(names)) > 0
     for what, file in (("features", features), ("labels", labels)):
@@ -93,10 +95,12 @@ def _coverage(
             f"{len(unlinked):,} of the {len(listed):,} nodes in {file} are not in the edge list, "
             f"such as {names[unlinked[0]]!r}. Do both files name the nodes in the same way?"
         )
-    lacking = linked.sum() - (len(listed) - len(unlinked))
-    if not lacking and not len(unlinked):
-        return []
+    odd = {
+        f"Linked nodes with no {what}": np.setdiff1d(np.flatnonzero(linked), listed),
+        f"Nodes with {what} and no link": unlinked,
+    }
     return [
-        f"{lacking:,} linked nodes have no {what}, and {len(unlinked):,} nodes with {what} "
-        "have no link."
+        f"{kind}: {len(nodes):,}, such as {names[nodes[0]]!r}."
+        for kind, nodes in odd.items()
+        if len(nodes)
     ]

@@ -2,18 +2,22 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
 
-from ...packs.tables import Column
+from ...packs.tables import Column, shorten
 
 MAX_NAME_LENGTH = 1000
 _INTEGER = re.compile(r"-?[0-9]{1,30}")
 _FLOAT = re.compile(r"-?[0-9]{1,30}(\.[0-9]*)?([eE]\+?[0-9]{1,2})?")
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}([., '\u2019][0-9]{3}){1,9}")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+# No-break spaces and full-width ASCII. Unicode's NFKC would also rewrite names such as "m²".
+_PLAIN = {0xA0: " ", 0x202F: " "} | {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
 
 
 def number_names(columns: Sequence[Column]) -> tuple[list[str], list[np.ndarray]]:
@@ -23,7 +27,8 @@ def number_names(columns: Sequence[Column]) -> tuple[list[str], list[np.ndarray]
     """
     encoded = [column.values.dictionary_encode(null_encoding="encode") for column in columns]
     spellings = [_spellings(*pair) for pair in zip(columns, encoded, strict=True)]
-    meant = _integers_written_as_floats({name for names in spellings for name in names})
+    written = {name for names in spellings for name in names}
+    meant = _grouped_integers(written) or _integers_written_as_floats(written)
     spellings = [[meant.get(name, name) for name in names] for names in spellings]
     names = sorted({name for names in spellings for name in names})
     if all(map(_INTEGER.fullmatch, names)):
@@ -35,11 +40,38 @@ def number_names(columns: Sequence[Column]) -> tuple[list[str], list[np.ndarray]
     ]
 
 
+def doubtful_names(names: Sequence[str], what: str) -> list[str]:
+    """Notes on names that may be slips. They stay as written, since each may also be meant."""
+    words = [name for name in names if not _INTEGER.fullmatch(name)]
+    notes = []
+    if words and 5 * len(words) <= len(names):
+        notes.append(
+            f"Check the {what}: most are numbers, but not {_examples(words)}. Each counts as one "
+            f"of the {what}, so remove any that marks a missing value, a unit or a total."
+        )
+    alike = defaultdict(list)
+    for name in words:
+        alike[name.casefold().rstrip(".")].append(name)
+    if twins := [name for group in alike.values() if len(group) > 1 for name in group]:
+        notes.append(
+            f"Check the {what}: {_examples(twins)} differ only in case or a final point, and "
+            f"count as different {what}. Spell them alike if they are the same."
+        )
+    return notes
+
+
+def _examples(names: Sequence[str]) -> str:
+    more = f" and {len(names) - 4:,} more" if len(names) > 4 else ""
+    return ", ".join(repr(shorten(name)) for name in names[:4]) + more
+
+
 def _spellings(column: Column, encoded: pa.DictionaryArray) -> list[str]:
     names = []
     for code, value in enumerate(encoded.dictionary.to_pylist()):
-        # macOS writes an accent as a character of its own.
-        name = "" if value is None or value != value else unicodedata.normalize("NFC", str(value))
+        name = "" if value is None or value != value else str(value)
+        if not name.isascii():
+            # macOS writes an accent as a character of its own.
+            name = unicodedata.normalize("NFC", name).translate(_PLAIN)
         if not name or len(name) > MAX_NAME_LENGTH or _CONTROL.search(name):
             problem = (
                 f"A name has at most {MAX_NAME_LENGTH:,} characters, with no line break or control "
@@ -51,6 +83,16 @@ def _spellings(column: Column, encoded: pa.DictionaryArray) -> list[str]:
             raise column.fault(int(np.argmax(encoded.indices.to_numpy() == code)), problem)
         names.append(name)
     return names
+
+
+def _grouped_integers(names: set[str]) -> dict[str, str]:
+    """A spreadsheet may write id 1234 as 1,234 or 1.234 or 1 234."""
+    grouped = {name for name in names if not _INTEGER.fullmatch(name)}
+    if not all(map(_GROUPED.fullmatch, grouped)):
+        return {}
+    if len(grouped) > 1 and all(name.endswith(".000") for name in grouped):
+        return {}  # decimals, or there would be ids between the thousands
+    return {name: re.sub(r"\D", "", name) for name in grouped}
 
 
 def _integers_written_as_floats(names: set[str]) -> dict[str, str]:

@@ -11,7 +11,7 @@ from ..temporal.events import Events
 from .archive import unpacked
 from .arrays import read_node_rows, read_rows
 from .edges import EdgeColumns, read_edge_columns
-from .names import number_names
+from .names import doubtful_names, number_names
 from .options import ImportOptions
 
 
@@ -23,7 +23,7 @@ def read_events(path: Path, options: ImportOptions) -> tuple[Events, list[str]]:
         times, dated = read_times(columns.time, options.dates)
         src, dst, nodes = _number_nodes(columns, options.bipartite or columns.roles.bipartite)
         edge_features, node_features = _features(table, columns, nodes["name"])
-    notes = list(columns.notes)
+    notes = [*columns.notes, *doubtful_names(sorted(set(nodes["name"])), "nodes")]
     bipartite = "side" in nodes
     undirected = options.undirected or columns.roles.undirected
     if undirected and not bipartite:

@@ -3,7 +3,7 @@
 from .dates import DateOrder, read_times
 from .numbers import NumberReader
 from .reader import open_table
-from .source import Column, Limits, TableSource, normalise_name
+from .source import Column, Limits, TableSource, normalise_name, shorten
 
 __all__ = [
     "Column",
@@ -14,4 +14,5 @@ __all__ = [
     "normalise_name",
     "open_table",
     "read_times",
+    "shorten",
 ]

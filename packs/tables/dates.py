@@ -28,7 +28,7 @@ def read_times(column: Column, order: DateOrder | None = None) -> tuple[np.ndarr
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         stamps = pd.DatetimeIndex(pd.to_datetime(column.values.to_pandas(), utc=True))
         times, dated = _seconds(stamps), True
-    elif column.is_text() and _DATE.search(column.values[0].as_py() or ""):
+    elif column.is_text() and _mostly_dates(column):
         times, dated = _parse_dates(column, order), True
     else:
         times, dated = NumberReader().read(column), False
@@ -38,6 +38,11 @@ def read_times(column: Column, order: DateOrder | None = None) -> tuple[np.ndarr
         if (times == np.trunc(times)).all() and np.abs(times).max() <= 2**53:
             times = times.astype(np.int64)
     return times, dated
+
+
+def _mostly_dates(column: Column) -> bool:
+    first = column.values[:9].fill_null("").to_pylist()
+    return 2 * sum(bool(_DATE.search(value)) for value in first) >= len(first)
 
 
 def _parse_dates(column: Column, order: DateOrder | None) -> np.ndarray:

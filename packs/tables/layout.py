@@ -76,8 +76,7 @@ def _under_known_header(
             continue
         while not names[-1]:
             names.pop()
-        below = [row for row, text in zip(rows[number + 1 :], lines[number + 1 :], strict=True)
-                 if _has_data(text)]  # fmt: skip
+        below = [rows[later] for later in range(number + 1, len(lines)) if _has_data(lines[later])]
         width = Counter(map(len, below)).most_common(1)[0][0] if below else len(names)
         if width >= len(names) and not (below and _names_columns(below[0], is_known)):
             return Layout(separator, width, names, number + 1)
@@ -97,14 +96,15 @@ def _by_shape(rows: list[list[str]], body: list[int], separator: str, width: int
         return Layout(separator, width, None, body[0])
     last = [rows[number] for number in fitting[len(fitting) // 2 :]]
     numeric = [i for i in range(width) if all(_NUMBER_OR_DATE.fullmatch(row[i]) for row in last)]
-    header = None
+    header, below_header = None, 0
     for number in body:
         row = rows[number]
         if len(row) != width:
             if row and all(map(_NUMBER_OR_DATE.fullmatch, row[-1:] + row[:1])):
                 break  # a faulty data row, which must be reported and not skipped as a title
         elif numeric and not any(_NUMBER_OR_DATE.fullmatch(row[i]) for i in numeric):
-            header = [normalise_name(name) for name in row]
+            if width == 1 or any(row[1:]):  # else a title, which a spreadsheet pads with separators
+                header, below_header = [normalise_name(name) for name in row], number + 1
         else:
             break
-    return Layout(separator, width, header, number)
+    return Layout(separator, width, header, below_header or number)

@@ -72,7 +72,7 @@ class TableSource(ABC):
 
     def describe_columns(self) -> str:
         if self.header is None:
-            return f"{self.width} columns and no header"
+            return f"{self.width} column{'s' * (self.width > 1)} and no header"
         names = ", ".join(shorten(name) or "(unnamed)" for name in self.header[:12])
         return f"the columns {names}" + (", ..." if len(self.header) > 12 else "")
 

@@ -1,14 +1,17 @@
 """Every baseline, what it suits, and how to run it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
 
 import numpy as np
 
 from ..packs.errors import InputError, refuse_unknown
+from ..packs.extras import require_extra
 from ..packs.manifest import Manifest, Task
 from ..packs.pack import Pack
 from ..packs.progress import Progress, silent
+from .training import Training
 
 ORACLE = "oracle"
 
@@ -18,9 +21,13 @@ class Baseline:
     name: str
     tasks: tuple[Task, ...]
     description: str
-    entry_point: str
-    """`module:function`, imported on use. It takes (pack, split, progress) and gives an array."""
+    entry_point: str | None = None
+    """A heuristic's `module:function`, imported on use. It takes (pack, split, progress)."""
     needs_features: bool = False
+
+    @property
+    def neural(self) -> bool:
+        return self.entry_point is None
 
     def obstacle(self, manifest: Manifest) -> str | None:
         """Why this baseline cannot run on a pack, if it cannot."""
@@ -33,74 +40,57 @@ class Baseline:
         return None
 
 
-BASELINES = {
-    baseline.name: baseline
-    for baseline in (
-        Baseline("edgebank", ("temporal",), "1 if the pair has ever occurred.", "memory:edgebank"),
-        Baseline(
-            "edgebank-tw",
-            ("temporal",),
-            "1 if the pair is among the latest 15% of events.",
-            "memory:edgebank_tw",
-        ),
-        Baseline(
-            "recency",
-            ("temporal",),
-            "Higher the more recently the pair last occurred.",
-            "memory:recency",
-        ),
-        Baseline(
-            "poptrack",
-            ("temporal",),
-            "The decaying popularity of the destination.",
-            "poptrack:poptrack",
-        ),
-        Baseline("degree", ("link",), "The product of the two training degrees.", "links:degree"),
-        Baseline(
-            "common-neighbours",
-            ("link",),
-            "The number of shared neighbours.",
-            "links:common_neighbours",
-        ),
-        Baseline(
-            "adamic-adar",
-            ("link",),
-            "Shared neighbours, each weighted by 1 / log degree.",
-            "links:adamic_adar",
-        ),
-        Baseline(
-            "feature-cosine",
-            ("link",),
-            "The cosine of the two feature vectors.",
-            "links:feature_cosine",
-            needs_features=True,
-        ),
-        Baseline("majority", ("node",), "The commonest training class.", "nodes:majority"),
-        Baseline(
-            "label-propagation",
-            ("node",),
-            "Training labels spread along the links.",
-            "nodes:label_propagation",
-        ),
-        Baseline(
-            ORACLE,
-            ("link", "node", "temporal"),
-            "The generator's true probabilities.",
-            "oracle:oracle",
-        ),
-    )
-}
+_STREAMS: tuple[Task, ...] = ("temporal",)
+_LINKS: tuple[Task, ...] = ("link",)
+_NODES: tuple[Task, ...] = ("node",)
+_STATIC = _LINKS + _NODES
+_ALL = (
+    Baseline("edgebank", _STREAMS, "1 if the pair has ever occurred.", "memory:edgebank"),
+    Baseline(
+        "edgebank-tw",
+        _STREAMS,
+        "1 if the pair is among the latest 15% of events.",
+        "memory:edgebank_tw",
+    ),
+    Baseline("recency", _STREAMS, "Higher the more recently the pair occurred.", "memory:recency"),
+    Baseline("poptrack", _STREAMS, "The destination's decaying popularity.", "poptrack:poptrack"),
+    Baseline("degree", _LINKS, "The product of the two training degrees.", "links:degree"),
+    Baseline("common-neighbours", _LINKS, "Shared neighbours.", "links:common_neighbours"),
+    Baseline("adamic-adar", _LINKS, "Shared neighbours, by 1 / log degree.", "links:adamic_adar"),
+    Baseline(
+        "feature-cosine",
+        _LINKS,
+        "The cosine of the two feature vectors.",
+        "links:feature_cosine",
+        needs_features=True,
+    ),
+    Baseline("majority", _NODES, "The commonest training class.", "nodes:majority"),
+    Baseline("label-propagation", _NODES, "Labels spread along links.", "nodes:label_propagation"),
+    Baseline(ORACLE, _STATIC + _STREAMS, "The generator's true probabilities.", "oracle:oracle"),
+    Baseline("mlp", _STATIC, "Two linear layers on the features.", needs_features=True),
+    Baseline("hnn", _STATIC, "A hyperbolic network on the features.", needs_features=True),
+    Baseline("gcn", _STATIC, "A graph convolutional network."),
+    Baseline("hgcn", _STATIC, "A hyperbolic graph convolutional network."),
+    Baseline("gat", _STATIC, "A graph attention network."),
+    Baseline("jodie", _STREAMS, "Recurrent memory, projected forward in time."),
+    Baseline("dyrep", _STREAMS, "Recurrent memory, with messages built by attention."),
+    Baseline("tgn", _STREAMS, "Gated memory, read through attention."),
+    Baseline("tgat", _STREAMS, "Two layers of temporal attention."),
+    Baseline("cawn", _STREAMS, "Causal anonymous walks."),
+)
+BASELINES = {baseline.name: baseline for baseline in _ALL}
 
 
-def suited_to(manifest: Manifest) -> list[Baseline]:
-    return [baseline for baseline in BASELINES.values() if not baseline.obstacle(manifest)]
+def suited_to(manifest: Manifest, neural: bool = False) -> list[Baseline]:
+    """The heuristics that can run on a pack or, with `neural`, the models that train."""
+    return [b for b in _ALL if b.neural == neural and not b.obstacle(manifest)]
 
 
 def find_baseline(name: str, manifest: Manifest) -> Baseline:
     refuse_unknown([name.lower()], BASELINES, "baseline")
     baseline = BASELINES[name.lower()]
     if obstacle := baseline.obstacle(manifest):
-        choices = ", ".join(other.name for other in suited_to(manifest))
+        choices = ", ".join(other.name for other in _ALL if not other.obstacle(manifest))
         raise InputError(
             f"{baseline.name} cannot run on {manifest.ref}: {obstacle}. Choose from {choices}."
         )
@@ -108,11 +98,42 @@ def find_baseline(name: str, manifest: Manifest) -> Baseline:
 
 
 def run_baseline(
-    name: str, pack: Pack, split: str = "test", progress: Progress = silent
+    name: str,
+    pack: Pack,
+    split: str = "test",
+    progress: Progress = silent,
+    training: Training = Training(),  # noqa: B008 - frozen
 ) -> np.ndarray:
-    """The baseline's predictions, in query order."""
+    """Predictions in query order, with a column for each run if there are several."""
     baseline = find_baseline(name, pack.manifest)
     pack.manifest.split(split)
+    if baseline.entry_point is None:
+        runs = train_baseline(baseline.name, pack, split, training, progress)
+        return runs[:, 0] if training.runs == 1 else runs
+    if training.runs > 1:
+        raise InputError(
+            f"{baseline.name} does not train, so every run is alike. Leave out --runs."
+        )
     module, function = baseline.entry_point.split(":")
     predict = getattr(import_module(f".{module}", __package__), function)
     return predict(pack if baseline.name == ORACLE else pack.public_view(), split, progress)
+
+
+def train_baseline(
+    name: str,
+    pack: Pack,
+    split: str,
+    training: Training,
+    progress: Progress = silent,
+    graphs: Sequence[int] | None = None,
+) -> np.ndarray:
+    """Predictions of shape (queries, runs), for some of a static pack's `graphs` if given."""
+    require_extra("models", f"The baseline {name}")
+    if pack.task == "temporal":
+        from .neural.temporal.fit import predict_stream
+
+        return predict_stream(name, pack.public_view(), split, training, progress)
+    from .neural.static.run import predict_graphs
+
+    graphs = graphs or range(pack.manifest.graphs)
+    return predict_graphs(name, pack.public_view(), split, training, progress, graphs)

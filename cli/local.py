@@ -1,12 +1,14 @@
 """Commands that work on a pack at hand, for researchers and hosts alike."""
 
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from .options import AsJson, PackName, PartName, Server, SplitName
-from .output import print_json, print_table, say, showing_progress
+from .output import note, print_json, print_table, say, showing_progress
+from .training import ConfigName, Epochs, Runs, TrainingSeed
 
 if TYPE_CHECKING:
     from ..packs.pack import Pack
@@ -96,18 +98,36 @@ def baseline(
         ),
     ],
     split: SplitName = "test",
+    runs: Runs = 1,
+    seed: TrainingSeed = 0,
+    config: ConfigName = "default",
+    epochs: Epochs = None,
+    device: Annotated[
+        str, typer.Option(help="Neural models: auto (CUDA if present), cpu, cuda or cuda:N.")
+    ] = "auto",
+    processes: Annotated[
+        int | None,
+        typer.Option(min=1, help="Neural models: graphs to train at once. Default: every core."),
+    ] = None,
     server: Server = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run a reference model and write its predictions."""
+    """Run a reference model and write its predictions. Run it again to resume its training."""
     from ..baselines.registry import run_baseline
+    from ..baselines.training import Training
+    from ..packs.parallel import available_cores
     from ..submissions.writer import check_destination, write_predictions
 
     check_destination(out)
+    kept = out.with_name(f".{out.name}.checkpoints")
+    training = Training(runs, seed, config, epochs, device, processes or available_cores(), kept)
     loaded = open_pack(pack, server)
+    if kept.is_dir():
+        note(f"Resuming from {kept}, where it was made with these settings.")
     with showing_progress() as progress:
-        predictions = run_baseline(model, loaded, split, progress)
+        predictions = run_baseline(model, loaded, split, progress, training)
         write_predictions(loaded, predictions, out, split)
+    shutil.rmtree(kept, ignore_errors=True)
     if as_json:
         return print_json(
             {

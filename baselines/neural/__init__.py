@@ -1,0 +1,1 @@
+"""Baselines that train, on PyTorch. Import these only after checking for the `models` extra."""

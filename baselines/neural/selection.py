@@ -1,0 +1,61 @@
+"""Choosing an epoch by the validation split, the only answers that a baseline reads."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ...evaluation.metrics import binary_metrics
+from ...packs.errors import PackError
+
+
+class LinkValidation:
+    """The mean of AU-ROC and AP on the `random` track, by which both papers select."""
+
+    def __init__(self, queries: pd.DataFrame, answers: pd.DataFrame) -> None:
+        answers = answers[answers["track"] == "random"]
+        slots = answers["query_id"].to_numpy() - queries["query_id"].iloc[0]
+        needed, self._rows = np.unique(slots, return_inverse=True)
+        self.queries = queries.iloc[needed]
+        self._labels = answers["label"].to_numpy()
+        self._blocks = answers["block"].to_numpy() - answers["block"].min()
+
+    def quality(self, scores: np.ndarray) -> float:
+        """`scores` answer `self.queries`. A model that has diverged gets NaN."""
+        if not np.isfinite(scores).all():
+            return np.nan
+        count = int(self._blocks.max()) + 1
+        metrics = binary_metrics(scores[self._rows], self._labels, self._blocks, count)
+        return float(np.nanmean(metrics["auroc"] + metrics["ap"]) / 2)
+
+
+@dataclass
+class EarlyStopping:
+    most_epochs: int
+    patience: int
+    epoch: int = 0
+    best_epoch: int = 0
+    best: float = -np.inf
+
+    @property
+    def last_epoch(self) -> int:
+        """Unless a better one comes first."""
+        return min(self.most_epochs, self.best_epoch + self.patience)
+
+    @property
+    def done(self) -> bool:
+        return self.epoch >= self.last_epoch
+
+    def record(self, quality: float) -> bool:
+        """End an epoch, and say whether it is the best so far."""
+        self.epoch += 1
+        if improved := quality > self.best:
+            self.best, self.best_epoch = quality, self.epoch
+        return improved
+
+    def require_best(self, model: str) -> None:
+        if not self.best_epoch:
+            raise PackError(
+                f"{model} gave no finite validation score in {self.epoch} epochs. The pack's "
+                "features or times are probably too large for float32: rescale them."
+            )

@@ -1,0 +1,1 @@
+"""The HypNF paper's five models, for the link and the node task."""

@@ -1,0 +1,105 @@
+"""The layers of the five models. The first takes sparse features, and the others dense ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy import sparse as sp
+from torch import Tensor, nn
+from torch_geometric.nn import GATConv
+
+from ....packs.graph import Graph
+from . import poincare
+from .attention import attend
+from .sparse import SparseRows, dropout
+
+DROPOUT = 0.2
+
+
+@dataclass(frozen=True)
+class Inputs:
+    features: SparseRows
+    adjacency: SparseRows
+    edge_index: Tensor
+    """Like `adjacency`, with self-loops."""
+
+    @classmethod
+    def of(cls, graph: Graph, device: torch.device) -> "Inputs":
+        """In a graph without features, each node is a feature of its own."""
+        identity = sp.eye_array(graph.num_nodes, format="csr")
+        looped = graph.adjacency() + identity
+        target, source = looped.nonzero()
+        return cls(
+            SparseRows(identity if graph.features is None else graph.features, device),
+            SparseRows(looped, device),
+            torch.from_numpy(np.stack([source, target]).astype(np.int64)).to(device),
+        )
+
+
+class Layer(nn.Module):
+    @property
+    def rate(self) -> float:
+        return DROPOUT if self.training else 0.0
+
+
+class Dense(Layer):
+    """A linear map with dropout on its output; with `aggregate`, a graph convolution."""
+
+    def __init__(self, inner: int, outer: int, bias: bool = True, aggregate: bool = False) -> None:
+        super().__init__()
+        self.linear, self.aggregate = nn.Linear(inner, outer, bias), aggregate
+
+    def initialise_widely(self) -> None:
+        """As the other kinds of layer are."""
+        nn.init.xavier_uniform_(self.linear.weight, 2**0.5)
+        if self.linear.bias is not None:
+            nn.init.zeros_(self.linear.bias)
+
+    def forward(self, x: Tensor | SparseRows, inputs: Inputs) -> Tensor:
+        hidden = x @ self.linear.weight.T
+        if self.linear.bias is not None:
+            hidden = hidden + self.linear.bias
+        hidden = dropout(hidden, self.rate)
+        return inputs.adjacency @ hidden if self.aggregate else hidden
+
+
+class Attention(Layer):
+    def __init__(self, inner: int, outer: int, heads: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.empty(inner, outer))
+        for head in self.weight.data.chunk(heads, dim=1):
+            nn.init.xavier_normal_(head, gain=2**0.5)
+        self.conv = GATConv(
+            outer, outer // heads, heads, dropout=DROPOUT, add_self_loops=False, bias=False
+        )
+        self.conv.lin = nn.Identity()  # PyG's own projection needs dense features
+
+    def forward(self, x: Tensor | SparseRows, inputs: Inputs) -> Tensor:
+        if self.training:
+            x = x.with_dropout(DROPOUT) if isinstance(x, SparseRows) else dropout(x, DROPOUT)
+        hidden, conv = x @ self.weight, self.conv
+        if hidden.is_cuda:
+            return dropout(conv(hidden, inputs.edge_index), self.rate)
+        values = hidden.view(len(hidden), conv.heads, -1)
+        source, target = ((values * side).sum(dim=2) for side in (conv.att_src, conv.att_dst))
+        attended = attend(values, source, target, inputs.edge_index, self.rate)
+        return dropout(attended.flatten(1), self.rate)
+
+
+class Hyperbolic(Layer):
+    """From and to the tangent space at the origin; with `aggregate`, HGCN's layer.
+
+    The Möbius product of W and exp0(x) is exp0(Wx), so sparse features never become dense points.
+    """
+
+    def __init__(self, inner: int, outer: int, log_c: nn.Parameter, aggregate: bool) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(inner, outer), 2**0.5))
+        self.bias = nn.Parameter(torch.zeros(outer))
+        self.log_c, self.aggregate = log_c, aggregate
+
+    def forward(self, x: Tensor | SparseRows, inputs: Inputs) -> Tensor:
+        c = self.log_c.exp()
+        points = poincare.exp0(x @ dropout(self.weight, self.rate), c)
+        tangent = poincare.log0(poincare.mobius_add(points, poincare.exp0(self.bias, c), c), c)
+        return inputs.adjacency @ tangent if self.aggregate else tangent

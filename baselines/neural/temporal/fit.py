@@ -1,0 +1,110 @@
+"""Training a temporal model epoch by epoch, from a checkpoint if there is one."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from scipy import special
+
+from ....evaluation.backend import torch_device
+from ....packs.pack import Pack
+from ....packs.progress import Progress, silent
+from ...training import Training
+from ..checkpoints import load_arrays, save_arrays
+from ..seeding import seeded
+from ..selection import EarlyStopping, LinkValidation
+from .cawn import Cawn
+from .config import Config, config_for
+from .loop import score_split, train_epoch
+from .memory import DyRep, Jodie, Tgn
+from .model import TemporalModel
+from .tgat import Tgat
+from .timeline import Timeline
+
+MODELS: dict[str, Callable[[Timeline, Config], TemporalModel]] = {
+    "jodie": Jodie,
+    "dyrep": DyRep,
+    "tgat": Tgat,
+    "tgn": Tgn,
+    "cawn": Cawn,
+}
+
+
+def predict_stream(
+    name: str, pack: Pack, split: str, training: Training, progress: Progress
+) -> np.ndarray:
+    """Predictions of shape (queries, runs)."""
+    device, config = torch_device(training.device), config_for(name, training.config)
+    config = replace(config, epochs=training.epochs or config.epochs)
+    timeline, queries = Timeline.of(pack, split), pack.queries(split)
+    validation = LinkValidation(pack.queries("val"), pack.answers("val"))
+    runs = []
+    for seed in training.seeds:
+        with seeded(device, seed):
+            model = MODELS[name](timeline, config).to(device)
+        fit(model, validation, seed, training.checkpoint(pack.digest, name, seed), progress)
+        runs.append(special.expit(score_split(model, split, queries, progress)))
+    return np.column_stack(runs)
+
+
+def fit(
+    model: TemporalModel,
+    validation: LinkValidation,
+    seed: int,
+    checkpoint: Path | None = None,
+    progress: Progress = silent,
+) -> None:
+    """Leave `model` with the weights of the epoch that was best on validation."""
+    name, config = type(model).__name__.lower(), model.config
+    optimiser = torch.optim.Adam(model.parameters(), config.learning_rate, fused=True)
+    stopping = EarlyStopping(config.epochs, config.patience)
+    best: dict[str, np.ndarray] = {}
+    if kept := load_arrays(checkpoint):
+        best = _resume(kept, model, optimiser, stopping)
+    while not stopping.done:
+        so_far = f", best validation {stopping.best:.3f}" * bool(best)
+        label = f"Training {name}, seed {seed}, epoch {stopping.epoch + 1}{so_far}"
+        # Seeding each epoch by itself makes a resumed run the same as an unbroken one.
+        with seeded(model.edge_features.device, seed, stopping.epoch + 1) as rng:
+            train_epoch(model, optimiser, rng, label, progress)
+        if stopping.record(validation.quality(score_split(model, "val", validation.queries))):
+            best = _arrays("best", model.state_dict())
+        save_arrays(checkpoint, best | _snapshot(model, optimiser, stopping))
+    stopping.require_best(name)
+    model.load_state_dict(_tensors("best", best))
+
+
+def _snapshot(
+    model: TemporalModel, optimiser: torch.optim.Optimizer, stopping: EarlyStopping
+) -> dict[str, np.ndarray]:
+    arrays = _arrays("now", model.state_dict())
+    for index, moments in optimiser.state_dict()["state"].items():
+        arrays |= _arrays(f"adam{index}", moments)
+    return arrays | {"stopping": np.array([stopping.epoch, stopping.best_epoch, stopping.best])}
+
+
+def _resume(
+    kept: dict[str, np.ndarray],
+    model: TemporalModel,
+    optimiser: torch.optim.Optimizer,
+    stopping: EarlyStopping,
+) -> dict[str, np.ndarray]:
+    model.load_state_dict(_tensors("now", kept))
+    groups = optimiser.state_dict()["param_groups"]
+    moments = {index: _tensors(f"adam{index}", kept) for index in groups[0]["params"]}
+    state = {index: own for index, own in moments.items() if own}
+    optimiser.load_state_dict({"state": state, "param_groups": groups})
+    epoch, best_epoch, stopping.best = kept["stopping"]
+    stopping.epoch, stopping.best_epoch = int(epoch), int(best_epoch)
+    return _arrays("best", _tensors("best", kept))
+
+
+def _arrays(group: str, tensors: Mapping[str, torch.Tensor]) -> dict[str, np.ndarray]:
+    return {f"{group}/{name}": tensor.cpu().numpy().copy() for name, tensor in tensors.items()}
+
+
+def _tensors(group: str, arrays: Mapping[str, np.ndarray]) -> dict[str, torch.Tensor]:
+    named = ((key.partition("/"), array) for key, array in arrays.items())
+    return {name: torch.from_numpy(array) for (own, _, name), array in named if own == group}

@@ -1,0 +1,78 @@
+"""Driving any of the models through a stream: score a step, and only then observe it."""
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import torch
+from torch.nn import functional
+
+from ....packs.progress import Progress, silent, tracked
+from ....packs.stream import VISIBLE_SPLITS
+from .config import BATCH
+from .model import TemporalModel
+
+_QUERIES_AT_ONCE = 1000
+
+
+def train_epoch(
+    model: TemporalModel,
+    optimiser: torch.optim.Optimizer,
+    rng: np.random.Generator,
+    label: str = "",
+    progress: Progress = silent,
+) -> None:
+    timeline = model.timeline
+    src, dst, bounds = timeline.src, timeline.dst, timeline.bounds["train"]
+    ends = (src, dst) if timeline.symmetric else (dst,)
+    destinations = np.unique(np.concatenate([end[: timeline.trained] for end in ends]))
+    model.train()
+    model.reset()
+    for start, stop in tracked(pairwise(bounds), label, len(bounds) - 1, progress):
+        for batch in np.array_split(np.arange(start, stop), max(round((stop - start) / BATCH), 1)):
+            anchors = src[batch]
+            if timeline.symmetric:
+                anchors = np.where(rng.random(len(batch)) < 0.5, anchors, dst[batch])
+            logits = model(
+                np.concatenate([src[batch], anchors]),
+                np.concatenate([dst[batch], rng.choice(destinations, len(batch))]),
+                np.tile(timeline.time[batch], 2),
+            )
+            labels = (torch.arange(len(logits), device=logits.device) < len(batch)).float()
+            optimiser.zero_grad()
+            functional.binary_cross_entropy_with_logits(logits, labels).backward()
+            optimiser.step()
+        model.observe(int(stop))
+
+
+def replay_until(model: TemporalModel, split: str) -> None:
+    """Start afresh, and observe all that precedes `split` with the present weights."""
+    model.eval()
+    model.reset()
+    for earlier in VISIBLE_SPLITS[: VISIBLE_SPLITS.index(split)]:
+        for stop in model.timeline.bounds[earlier][1:]:
+            model.observe(int(stop))
+
+
+@torch.no_grad()
+def score_step(
+    model: TemporalModel, src: np.ndarray, dst: np.ndarray, time: np.ndarray
+) -> np.ndarray:
+    pieces = (slice(at, at + _QUERIES_AT_ONCE) for at in range(0, len(src), _QUERIES_AT_ONCE))
+    return torch.cat([model(src[at], dst[at], time[at]) for at in pieces]).double().cpu().numpy()
+
+
+def score_split(
+    model: TemporalModel, split: str, queries: pd.DataFrame, progress: Progress = silent
+) -> np.ndarray:
+    """The log-odds of `queries`, which are in step order."""
+    replay_until(model, split)
+    stops = model.timeline.bounds[split][1:]
+    rows = np.searchsorted(queries["step"], np.arange(len(stops) + 1))
+    columns = [queries[name].to_numpy() for name in ("src", "dst", "time")]
+    scores = np.empty(len(queries))
+    for step in tracked(range(len(stops)), "Predicting, steps", len(stops), progress):
+        asked = slice(rows[step], rows[step + 1])
+        scores[asked] = score_step(model, *(column[asked] for column in columns))
+        model.observe(int(stops[step]))
+    return scores

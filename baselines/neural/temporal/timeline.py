@@ -1,0 +1,81 @@
+"""A stream as the models read it. Every statistic here comes from the training events alone."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ....packs.pack import Pack
+from ....packs.stream import VISIBLE_SPLITS
+from ...past import Past
+from .config import BATCH
+
+
+@dataclass(frozen=True)
+class Timeline:
+    src: np.ndarray
+    dst: np.ndarray
+    time: np.ndarray
+    num_nodes: int
+    symmetric: bool
+    bounds: dict[str, np.ndarray]
+    """For each split, where each step's events start and where the last step ends."""
+    edge_features: np.ndarray
+    """With no columns where there are none; so too `node_features`."""
+    node_features: np.ndarray
+
+    @classmethod
+    def of(cls, pack: Pack, split: str) -> "Timeline":
+        """All events up to the end of `split`."""
+        splits = VISIBLE_SPLITS[: VISIBLE_SPLITS.index(split) + 1]
+        pasts = {name: Past.of(pack, name) for name in splits[1:]}
+        bounds = {name: np.append(past.known, len(past.time)) for name, past in pasts.items()}
+        past, trained = pasts[split], int(bounds["val"][0])
+        strict = pack.manifest.protocol == "forecast"
+        bounds["train"] = _training_steps(past.time[:trained], bounds["val"], strict)
+        parts = [part for name in splits if (part := pack.edge_features(name)) is not None]
+        edges = np.concatenate(parts) if parts else np.empty((len(past.time), 0), np.float32)
+        nodes = pack.node_features()
+        nodes = np.empty((pack.num_nodes, 0), np.float32) if nodes is None else nodes
+        return cls(
+            past.src.astype(np.int64),
+            past.dst.astype(np.int64),
+            past.time,
+            pack.num_nodes,
+            not pack.manifest.directed and not pack.manifest.bipartite,
+            bounds,
+            _standardised(edges, edges[:trained]),
+            _standardised(nodes, nodes) / np.sqrt(max(nodes.shape[1], 1), dtype=np.float32),
+        )
+
+    @property
+    def trained(self) -> int:
+        """The number of training events."""
+        return int(self.bounds["train"][-1])
+
+    @cached_property
+    def span(self) -> float:
+        return float(self.time[self.trained - 1] - self.time[0]) or 1.0
+
+    @cached_property
+    def tick(self) -> float:
+        """The usual gap between distinct times."""
+        gaps = np.diff(self.time[: self.trained])
+        return float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0
+
+
+def _training_steps(time: np.ndarray, validation: np.ndarray, strict: bool) -> np.ndarray:
+    """Steps as long as validation's, so that a model trains on a past as stale as it will meet."""
+    size = max(BATCH, int(np.diff(validation).mean())) if strict else BATCH
+    starts = np.arange(0, len(time), size)
+    if strict:
+        starts = np.unique(np.searchsorted(time, time[starts]))  # never split a timestamp
+    return np.append(starts, len(time))
+
+
+def _standardised(features: np.ndarray, sample: np.ndarray) -> np.ndarray:
+    """Without the columns that are constant in `sample`, as the published all-zero ones are."""
+    varies = np.ptp(sample, axis=0) > 0
+    sample = sample[:, varies]
+    mean, deviation = sample.mean(axis=0, dtype=np.float64), sample.std(axis=0, dtype=np.float64)
+    return (features[:, varies] - mean.astype(np.float32)) / deviation.astype(np.float32)

@@ -1,0 +1,72 @@
+"""The temporal paper's seven methods on three tracks, beside the published figures."""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+
+import pandas as pd
+
+from linkboard.baselines.registry import BASELINES, run_baseline
+from linkboard.baselines.training import Training
+from linkboard.evaluation.scorer import evaluate
+from linkboard.generators.imports.build import import_pack
+from linkboard.generators.imports.options import ImportOptions
+from linkboard.generators.temporal.events import TemporalOptions
+from linkboard.packs.pack import Pack
+
+from .harness import DATA, REFERENCE, needed, show, show_table
+
+FILES = {"uci": "ml_uci.csv", "uslegis": "USLegis.zip", "enron": "enron.zip"}
+METHODS = ("edgebank", "edgebank-tw", "jodie", "dyrep", "tgat", "tgn", "cawn")
+TRACKS = ("random", "historical", "inductive")
+UCI_FLOORS = {"jodie": 0.79, "dyrep": 0.65, "tgat": 0.76, "tgn": 0.85, "cawn": 0.87}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--datasets", nargs="+", choices=FILES, default=["uci", "uslegis"])
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
+    parser.add_argument("--runs", type=int, default=1)
+    parser.add_argument("--device", default="auto")
+    options = parser.parse_args()
+    training = Training(runs=options.runs, device=options.device)
+    for dataset in options.datasets:
+        with tempfile.TemporaryDirectory() as folder:
+            paper = ImportOptions(name=dataset, temporal=TemporalOptions("paper"))
+            pack, _ = import_pack(needed(DATA / FILES[dataset]), Path(folder) / "pack", paper)
+            ours = pd.DataFrame({name: measure(name, pack, training) for name in options.methods}).T
+        report(dataset, ours)
+
+
+def measure(name: str, pack: Pack, training: Training) -> dict[str, float]:
+    training = training if BASELINES[name].neural else Training()
+    started = time.perf_counter()
+    scores = run_baseline(name, pack, training=training)
+    seconds, tracks = (time.perf_counter() - started) / training.runs, evaluate(pack, scores).tracks
+    auroc, floor = tracks["random"]["auroc"], UCI_FLOORS.get(name) if pack.name == "uci" else None
+    target = (f"{floor} in 1,200 s", auroc >= floor and seconds <= 1200) if floor else ()
+    show(f"{name} on {pack.name}", f"{auroc:.3f} in {seconds:.0f} s a run", *target)
+    return {track: tracks[track]["auroc"] for track in TRACKS} | {"seconds": seconds}
+
+
+def report(dataset: str, ours: pd.DataFrame) -> None:
+    neural = pd.read_csv(needed(REFERENCE / "temporal-models.csv"))
+    memory = pd.read_csv(needed(REFERENCE / "edgebank.csv")).assign(source="paper")
+    published = pd.concat([neural, memory]).set_index(["dataset", "model", "track", "source"])
+    known, ranks = published["auroc"].to_dict(), ours.rank(ascending=False, method="min")
+    rows = [
+        [
+            name,
+            *(
+                f"{row[track]:.3f} #{ranks.loc[name, track]:.0f} "
+                f"({known[dataset, name, track, 'paper']:.3f})"
+                for track in TRACKS
+            ),
+            f"{tuned:.3f}" if (tuned := known.get((dataset, name, "random", "dyglib"))) else "",
+            f"{row['seconds']:.0f}",
+        ]
+        for name, row in ours.iterrows()
+    ]
+    show_table([dataset, *TRACKS, "DyGLib, random", "Seconds"], rows)
+    print("AU-ROC, #rank, and the published figure in brackets.\n")

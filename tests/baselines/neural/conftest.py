@@ -1,0 +1,48 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from linkboard.generators.hypnf.build import generate
+from linkboard.generators.hypnf.spec import Spec
+from linkboard.generators.imports.build import import_pack
+from linkboard.generators.imports.options import ImportOptions
+from linkboard.generators.temporal.events import TemporalOptions
+
+GRID = {"nodes": 400, "beta": 3, "gamma": 2.7, "mean_degree": 10}
+FEATURES = {"features": 100, "beta_b": 3, "gamma_n": 3.5, "gamma_f": 3.5, "mean_features": 8}
+
+
+def static_pack(folder, task, realisations=1, features=FEATURES):
+    labels = {"classes": 4, "alpha": 10} if task == "node" else {}
+    spec = {"name": task, "task": task, "realisations": realisations}
+    return generate(Spec.parse(spec | {"grid": GRID | features | labels}), folder, seed=1)
+
+
+@pytest.fixture(scope="session")
+def static_packs(tmp_path_factory):
+    return {task: static_pack(tmp_path_factory.mktemp(task), task) for task in ("link", "node")}
+
+
+def popular_events(count=3000):
+    """Nine events in ten go to one of ten nodes among 150."""
+    rng = np.random.default_rng(0)
+    popular = rng.random(count) < 0.9
+    return pd.DataFrame(
+        {
+            "src": rng.integers(10, 150, count),
+            "dst": np.where(popular, rng.integers(0, 10, count), rng.integers(0, 150, count)),
+            "time": 1_700_000_000 + np.cumsum(rng.integers(0, 30, count)),
+            "weight": rng.random(count).round(3),
+        }
+    )
+
+
+def imported(folder, events, protocol="paper", **options):
+    events.to_csv(folder / "events.csv", index=False)
+    options = ImportOptions(temporal=TemporalOptions(protocol, ranking_negatives=2), **options)
+    return import_pack(folder / "events.csv", folder / "pack", options)[0]
+
+
+@pytest.fixture(scope="session")
+def popular_pack(tmp_path_factory):
+    return imported(tmp_path_factory.mktemp("popular"), popular_events())

@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+import torch
+
+import linkboard
+from linkboard.baselines.neural.static.fit import Trainer
+from linkboard.baselines.neural.temporal.config import config_for
+from linkboard.baselines.neural.temporal.fit import MODELS
+from linkboard.baselines.neural.temporal.loop import score_split
+from linkboard.baselines.neural.temporal.timeline import Timeline
+from linkboard.baselines.registry import run_baseline
+from linkboard.baselines.training import Training
+
+
+@pytest.mark.parametrize("task", ["link", "node"])
+@pytest.mark.parametrize("model", ["mlp", "hnn", "gcn", "gat", "hgcn"])
+def test_static_models_compute_the_same_and_learn(cuda, static_packs, model, task):
+    pack, losses = static_packs[task], []
+    for device in ("cpu", cuda):
+        torch.manual_seed(0)
+        trainer = Trainer(model, pack.graph(0), "test", torch.device(device))
+        output = trainer.network.eval()(trainer.inputs)
+        losses.append(trainer.task.loss(trainer.network, output, np.random.default_rng(0)))
+    assert losses[1].is_cuda
+    assert losses[1].item() == pytest.approx(losses[0].item(), rel=1e-4)
+    scores = run_baseline(model, pack, training=Training(epochs=60, device=cuda))
+    assert linkboard.evaluate(pack, scores).headline.value > 0.85
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_temporal_models_compute_the_same_learn_and_resume(cuda, popular_pack, name, tmp_path):
+    torch.manual_seed(0)
+    model = MODELS[name](Timeline.of(popular_pack, "val"), config_for(name, "default"))
+    queries = popular_pack.queries("val")
+    on_cpu = score_split(model, "val", queries)
+    assert score_split(model.to(cuda), "val", queries) == pytest.approx(on_cpu, abs=1e-4)
+    training = Training(epochs=4, device=cuda, checkpoints=tmp_path)
+    scores, again = (run_baseline(name, popular_pack, training=training) for _ in range(2))
+    assert again == pytest.approx(scores, abs=1e-5)
+    assert linkboard.evaluate(popular_pack, scores).tracks["random"]["auroc"] > 0.85

@@ -1,0 +1,98 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+import linkboard
+from linkboard.baselines.neural.static import run
+from linkboard.baselines.neural.static.fit import Trainer
+from linkboard.baselines.registry import run_baseline
+from linkboard.baselines.training import Training
+from linkboard.generators.imports.build import import_pack
+from linkboard.generators.imports.options import ImportOptions
+
+from .conftest import static_pack
+
+MODELS = ("mlp", "hnn", "gcn", "gat", "hgcn")
+
+
+@pytest.mark.parametrize("task", ["link", "node"])
+@pytest.mark.parametrize("model", MODELS)
+def test_each_model_learns(static_packs, model, task):
+    scores = run_baseline(model, static_packs[task], training=Training(epochs=60, device="cpu"))
+    assert linkboard.evaluate(static_packs[task], scores).headline.value > 0.85
+
+
+@pytest.mark.parametrize("model", ["gcn", "gat", "hgcn"])
+def test_only_the_authors_settings_rectify_the_embeddings(static_packs, model):
+    trainers = (
+        Trainer(model, static_packs["link"].graph(0), "test", torch.device("cpu"), config)
+        for config in ("paper", "default")
+    )
+    paper, ours = (trainer.epoch(np.random.default_rng(0))[1] for trainer in trainers)
+    assert paper.min() == 0 > ours.min()
+
+
+@pytest.mark.parametrize(("task", "floor"), [("link", 0.88), ("node", 0.82)])
+def test_gcn_on_cora(data, tmp_path, task, floor):
+    files = {name: data / "cora" / f"{name}.csv" for name in ("features", "labels")}
+    pack, _ = import_pack(data / "cora" / "edges.csv", tmp_path, ImportOptions(task=task, **files))
+    assert linkboard.evaluate(pack, run_baseline("gcn", pack)).headline.value >= floor
+
+
+def test_test_answers_are_never_read(static_packs, tmp_path):
+    shutil.copytree(static_packs["link"].store.public, tmp_path / "public")
+    pack, brief = linkboard.load(tmp_path / "public"), Training(epochs=5, device="cpu")
+    shutil.rmtree(tmp_path / "public" / "answers" / "test")
+    expected = run_baseline("hgcn", static_packs["link"], training=brief)
+    assert np.array_equal(run_baseline("hgcn", pack, training=brief), expected)
+
+
+def test_runs_are_the_seeds_in_turn_and_leave_the_callers_state_alone(static_packs):
+    pack, state = static_packs["link"], torch.get_rng_state()
+    both = run_baseline("gat", pack, "val", training=Training(2, seed=4, epochs=3, device="cpu"))
+    second = run_baseline("gat", pack, "val", training=Training(seed=5, epochs=3, device="cpu"))
+    assert np.array_equal(both[:, 1], second)
+    assert not np.array_equal(both[:, 0], second)
+    assert torch.equal(state, torch.get_rng_state())
+
+
+def test_a_pack_resumes_where_it_stopped(tmp_path, monkeypatch):
+    pack = static_pack(tmp_path / "pack", "link", realisations=4)
+    whole = run_baseline("gcn", pack, training=Training(epochs=3, device="cpu"))
+    training, fit_graph, fitted = (
+        Training(epochs=3, device="cpu", checkpoints=tmp_path),
+        run.fit_graph,
+        [],
+    )
+
+    def counted(model, graph, *rest):
+        fitted.append(graph.index)
+        if len(fitted) == 3:
+            raise KeyboardInterrupt
+        return fit_graph(model, graph, *rest)
+
+    monkeypatch.setattr(run, "fit_graph", counted)
+    with pytest.raises(KeyboardInterrupt):
+        run_baseline("gcn", pack, training=training)
+    training.checkpoint(pack.digest, "gcn", "test", 0, 1).write_bytes(b"PK\x03\x04 cut short")
+    assert np.array_equal(run_baseline("gcn", pack, training=training), whole)
+    assert fitted == [0, 1, 2, 1, 2, 3]
+    assert not np.array_equal(run_baseline("hgcn", pack, training=training), whole)
+
+
+def test_without_features_graph_models_run_and_feature_models_say_why_not(tmp_path):
+    pack = static_pack(tmp_path, "node", features={})
+    scores = run_baseline("gcn", pack, training=Training(epochs=60))
+    assert linkboard.evaluate(pack, scores).headline.value > 0.85
+    with pytest.raises(linkboard.LinkboardError, match=r"needs node features.*gcn"):
+        run_baseline("hnn", pack)
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"runs": 0}, {"runs": 11}, {"seed": -1}, {"epochs": 0}, {"config": "papr"}]
+)
+def test_impossible_settings_are_refused_by_name(wrong):
+    with pytest.raises(linkboard.LinkboardError, match=next(iter(wrong))):
+        Training(**wrong)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..packs.pack import Pack
-from ..packs.pairs import pair_keys
+from ..packs.pairs import key_pairs, pair_keys
 from ..packs.progress import Progress
 from .past import Past, score_in_order
 
@@ -20,11 +20,15 @@ class PairMemory:
     def last_seen(self, step: np.ndarray, src: np.ndarray, dst: np.ndarray) -> np.ndarray:
         """The latest event of each pair before its step, or NEVER."""
         keys = pair_keys(src, dst)
+        order = np.argsort(keys)  # searches in order stay in the processor's cache
+        keys, known = keys[order], self._past.known[step[order]]
         rank = np.searchsorted(self._pairs, keys).clip(max=len(self._pairs) - 1)
-        at = np.searchsorted(self._occurrences, pair_keys(rank, self._past.known[step])) - 1
-        latest = self._occurrences[at]
-        found = (self._pairs[rank] == keys) & (at >= 0) & (latest >> 32 == rank)
-        return np.where(found, latest & 0xFFFFFFFF, NEVER)
+        at = np.searchsorted(self._occurrences, pair_keys(rank, known)) - 1
+        owner, event = key_pairs(self._occurrences[at])
+        found = (self._pairs[rank] == keys) & (at >= 0) & (owner == rank)
+        latest = np.empty(len(keys), np.int64)
+        latest[order] = np.where(found, event, NEVER)
+        return latest
 
 
 def edgebank(pack: Pack, split: str, progress: Progress) -> np.ndarray:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import secrets
 from dataclasses import dataclass
+from numbers import Integral
 
 import numpy as np
 
@@ -20,8 +21,8 @@ class Seed:
     secret: bool = False
 
     def __post_init__(self) -> None:
-        if not 0 <= self.value < 2 ** (8 * _SEED_BYTES):
-            raise InputError(f"seed must be from 0 to 2^128 - 1, not {self.value}.")
+        if not isinstance(self.value, Integral) or not 0 <= self.value < 2 ** (8 * _SEED_BYTES):
+            raise InputError(f"seed must be a whole number from 0 to 2^128 - 1, not {self.value!r}.")
 
     def __repr__(self) -> str:
         return "Seed(secret)" if self.secret else f"Seed({self.value})"
@@ -44,7 +45,7 @@ class Seed:
         }
 
     def _hash(self, purpose: tuple[object, ...]) -> int:
-        key = self.value.to_bytes(_SEED_BYTES, "big")
+        key = int(self.value).to_bytes(_SEED_BYTES, "big")
         digest = hashlib.blake2b(json.dumps(purpose).encode(), key=key).digest()
         return int.from_bytes(digest, "big")
 

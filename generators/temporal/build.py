@@ -1,6 +1,5 @@
 """From a stream of events to a temporal pack."""
 
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,17 +10,18 @@ import pyarrow as pa
 
 from ...evaluation.diagnostics.recurrence import Recurrence
 from ...packs.manifest import SPLITS, HeadlineRule, SplitInfo
+from ...packs.parallel import ordered_map
 from ...packs.progress import Progress, tracked
 from ...packs.writer import PackWriter, writing_pack
 from ..audit import Audit
 from ..identity import Identity
-from ..sampling import NONE
 from .events import Events, TemporalOptions
-from .negatives import History, NegativeSampler
+from .negatives import History, Negatives, NegativeSampler
 from .schedule import Schedule, split_points, window_for, withheld_events
 from .tables import Chunk
 
-_CHUNK_ROWS = 700_000
+_CHUNK_ROWS = 400_000
+_TABULATING_THREADS = 2  # more would wait for the thread that draws and writes
 
 
 def write_temporal_pack(
@@ -117,22 +117,24 @@ def _write_split(
         events, history, schedule, options, identity.seed.generator("negatives", split)
     )
     first_id, queries = identity.first_query_ids()[split], 0
-    filled, negatives = Counter[str](), Counter[str]()
-    chunks = schedule.chunks(_CHUNK_ROWS // (7 + options.ranking_negatives))
-    for steps in tracked(chunks, f"Drawing {split} negatives", len(chunks), progress):
-        drawn = sampler.draw(steps)
-        chunk = Chunk.of(events, history, schedule, steps, drawn)
-        chunk.audit(audit, split, events.directed, strict)
-        for table, columns in zip(
-            ("queries", "answers"), chunk.with_ids(first_id + queries), strict=True
-        ):
+    counts = np.zeros((2, len(options.tracks)))
+
+    def tabulate(draw: tuple[range, dict[str, Negatives]]) -> tuple[Chunk, Audit]:
+        chunk = Chunk.of(events, history, schedule, *draw)
+        return chunk, chunk.audit(split, events.directed, strict)
+
+    runs = schedule.chunks(_CHUNK_ROWS // (7 + options.ranking_negatives))
+    # Draws come one after another from one generator; only their tables are made in parallel.
+    draws = ((steps, sampler.draw(steps)) for steps in runs)
+    chunks = ordered_map(tabulate, draws, _TABULATING_THREADS)
+    for chunk, findings in tracked(chunks, f"Drawing {split} negatives", len(runs), progress):
+        audit.absorb(findings)
+        for table, columns in chunk.with_ids(first_id + queries).items():
             writer.append(f"{table}/{split}", columns)
         queries += len(chunk.queries["step"])
-        filled.update({track: int(found.fill.sum()) for track, found in drawn.items()})
-        negatives.update({track: int((found.keys != NONE).sum()) for track, found in drawn.items()})
-    fill: dict[Any, float] = {
-        track: filled[track] / max(negatives[track], 1) for track in options.tracks
-    }
+        counts += chunk.fill_counts()
+    shares = counts[0] / np.maximum(counts[1], 1)
+    fill: dict[Any, float] = dict(zip(options.tracks, shares.tolist(), strict=True))
     return SplitInfo(
         first_query_id=first_id, queries=queries, blocks=schedule.block[-1] + 1, fill=fill
     )

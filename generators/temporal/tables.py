@@ -68,16 +68,25 @@ class Chunk:
         }
         return cls(queries, answers, list(drawn))
 
-    def with_ids(self, first_id: int) -> tuple[dict[str, Any], dict[str, Any]]:
+    def with_ids(self, first_id: int) -> dict[str, dict[str, Any]]:
         """The two tables as they are written."""
         answers = dict(self.answers)
         ids = answers.pop("slot") + first_id
         answers["track"] = categories(answers["track"], self.tracks)
         query_ids = np.arange(len(self.queries["step"])) + first_id
-        return {"query_id": query_ids, **self.queries}, {"query_id": ids, **answers}
+        return {
+            "queries": {"query_id": query_ids, **self.queries},
+            "answers": {"query_id": ids, **answers},
+        }
 
-    def audit(self, audit: Audit, split: str, directed: bool, strict: bool) -> None:
+    def fill_counts(self) -> list[np.ndarray]:
+        """For each track, how many negatives are fill, and how many there are."""
+        kinds = (self.answers["fill"], self.answers["label"] == 0)
+        return [np.bincount(self.answers["track"][k], minlength=len(self.tracks)) for k in kinds]
+
+    def audit(self, split: str, directed: bool, strict: bool) -> Audit:
         """Check the tables as an entrant gets them. `strict` is the forecast protocol."""
+        audit = Audit()
         step, src, dst, time = self.queries.values()
         slot, positive = self.answers["slot"], self.answers["label"] == 1
         step_gap, pair_gap = np.diff(step), np.diff(pair_keys(src, dst))
@@ -103,3 +112,4 @@ class Chunk:
                 audit.try_shortcuts(
                     split, track, shortcuts, slot[rows], positive[rows], self.answers["block"][rows]
                 )
+        return audit

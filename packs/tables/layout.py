@@ -65,14 +65,17 @@ def _under_known_header(
 ) -> Layout | None:
     for number, line in enumerate(lines):
         # NumPy and SNAP write their header as a comment.
-        names = [normalise_name(name) for name in split_line(line.lstrip("#% "), separator)]
+        fields = split_line(line.lstrip("#% "), separator)
+        names = [normalise_name(name) for name in fields] if len(fields) > 1 else []
         known = {name for name in names if is_known(name)}
+        if len(known) < 2:
+            continue
         # Letters are also common names for nodes, so a header of letters must lead the table.
         leads = not any(
             len(row) == len(rows[number]) and _has_data(text)
             for row, text in zip(rows[:number], lines, strict=False)
         )
-        if len(known) < 2 or not (leads or any(len(name) > 1 for name in known)):
+        if not leads and all(len(name) == 1 for name in known):
             continue
         while not names[-1]:
             names.pop()

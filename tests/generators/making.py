@@ -1,0 +1,52 @@
+"""Small seeded packs, for the tests of every layer."""
+
+import numpy as np
+import pandas as pd
+
+from linkboard.generators.hypnf.build import generate
+from linkboard.generators.hypnf.spec import Spec
+from linkboard.generators.imports.build import import_pack
+from linkboard.generators.imports.options import ImportOptions
+from linkboard.generators.temporal.events import TemporalOptions
+
+NETWORK = {"nodes": 200, "beta": 2, "gamma": 2.7, "mean_degree": 8}
+FEATURES = {"features": 40, "beta_b": 2, "gamma_n": 3, "gamma_f": 2.5, "mean_features": 4}
+LABELS = {"classes": 3, "alpha": 5}
+SNAPSHOTS = {"snapshots": 12, "persistence": 0.5}
+
+
+def spec(task="link", realisations=1, **grid):
+    own = {"link": {}, "node": LABELS, "temporal": SNAPSHOTS}[task]
+    document = {"name": "small", "task": task, "realisations": realisations}
+    return Spec.parse(document | {"grid": NETWORK | own | grid})
+
+
+def generated(out, task="link", realisations=1, **grid):
+    return generate(spec(task, realisations, **grid), out, seed=0)
+
+
+def imported(source, out, protocol="forecast", window=None, negatives=20, **options):
+    temporal = TemporalOptions(protocol, window, negatives)
+    return import_pack(source, out, ImportOptions(temporal=temporal, **options))[0]
+
+
+def random_events(seed, events=1500, nodes=30, times=300):
+    """A stream with hubs, repeats, self-loops and tied times."""
+    rng = np.random.default_rng(seed)
+    src, dst = (nodes * rng.random((2, events)) ** 1.5).astype(int)
+    return pd.DataFrame({"src": src, "dst": dst, "time": np.sort(rng.integers(times, size=events))})
+
+
+def stream_of(events, folder, **options):
+    folder.mkdir(exist_ok=True)
+    events.to_csv(folder / "events.csv", index=False)
+    return imported(folder / "events.csv", folder / "pack", **options)
+
+
+def answered(pack, split="test"):
+    """Each answer beside its query."""
+    return pack.answers(split).merge(pack.queries(split), on="query_id", suffixes=("_answer", ""))
+
+
+def pairs(frame):
+    return list(zip(frame["src"].tolist(), frame["dst"].tolist(), strict=True))

@@ -1,0 +1,149 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import linkboard
+from linkboard.generators.hypnf.build import generate
+from linkboard.packs.errors import InputError, PredictionError
+from linkboard.submissions.predictions import aligned
+from tests.generators.making import generated, spec
+from tests.packs.tables.forms import FORMS, REFUSED
+
+
+@pytest.fixture(scope="module")
+def packs(tmp_path_factory):
+    return {task: generated(tmp_path_factory.mktemp(task), task) for task in ("link", "node")}
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "predictions.csv"
+
+
+def predictions(pack, split="test"):
+    ids, rng = pack.queries(split)[["query_id"]], np.random.default_rng(0)
+    if pack.task == "node":
+        return ids.assign(label=rng.integers(3, size=len(ids)))
+    return ids.assign(score=rng.normal(size=len(ids)) * 10.0 ** rng.integers(-9, 9, len(ids)))
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("task", ["link", "node"])
+def test_every_ordinary_form_gives_the_same_bits(packs, file, task, form):
+    frame = predictions(packs[task])
+    file.write_bytes(FORMS[form](frame.sample(frac=1, random_state=0)))
+    assert np.array_equal(aligned(packs[task].manifest, file, "test"), [frame.iloc[:, 1]])
+
+
+@pytest.mark.parametrize("form", REFUSED)
+def test_other_forms_are_refused_with_their_cause(packs, file, form):
+    write, cause = REFUSED[form]
+    file.write_bytes(write(predictions(packs["link"])))
+    with pytest.raises(PredictionError, match=cause):
+        aligned(packs["link"].manifest, file, "test")
+
+
+@pytest.mark.parametrize("style", ["{:.1f}", "{:,}", "{:.10e}"])
+def test_ids_survive_a_spreadsheet(packs, file, style):
+    frame = predictions(packs["link"])
+    frame.assign(query_id=frame["query_id"].map(style.format)).to_csv(file, index=False)
+    assert np.array_equal(aligned(packs["link"].manifest, file, "test"), [frame["score"]])
+
+
+def with_score(value):
+    return lambda frame: frame.assign(score=frame["score"].mask(frame.index.isin([4, 7]), value))
+
+
+FAULTS = {
+    "NaN": (with_score(np.nan), r"NaN or infinite: 2 \(\d+ at (line 6|row 5), .*finite number"),
+    "infinity": (with_score(-np.inf), "NaN or infinite: 2"),
+    "all NaN": (lambda frame: frame.assign(score=np.nan), "NaN or infinite"),
+    "missing": (lambda frame: frame[5:], r"Missing query ids: 5 \(\d+, \d+, \d+, \.\.\.\)"),
+    "repeated": (lambda frame: pd.concat([frame, frame[:2]]), "Repeated query ids: 2"),
+    "unknown": (lambda frame: frame.assign(query_id=frame["query_id"] + 1), "Unknown query ids: 1"),
+    "renumbered": (lambda frame: frame.assign(query_id=frame.index), "rows were renumbered"),
+    "rounded": (lambda frame: frame.astype("float32").astype(float), "query ids"),
+    "fractional": (lambda frame: frame + 0.5, "whole number|fractional"),
+    "no ids": (lambda frame: frame[["score"]], "needs the columns query_id and score"),
+    "labels": (lambda frame: frame.rename(columns={"score": "label"}), "needs the columns"),
+    "both kinds": (lambda frame: frame.assign(score_1=0), "both 'score' and numbered runs"),
+    "twice": (lambda frame: frame.assign(Score=0), "a column twice"),
+    "eleven runs": (
+        lambda frame: frame[["query_id"]].assign(**{f"score_{run}": 0 for run in range(11)}),
+        "11 runs, and the limit is 10",
+    ),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_is_refused_alike_in_a_file_and_a_table(packs, file, fault):
+    spoil, cause = FAULTS[fault]
+    frame = spoil(predictions(packs["link"]))
+    frame.to_csv(file, index=False)
+    for given in (file, frame):
+        with pytest.raises(PredictionError, match=cause):
+            linkboard.evaluate(packs["link"], given)
+
+
+def test_a_file_for_another_split_or_version_says_so(packs, tmp_path):
+    with pytest.raises(PredictionError, match="those of the val split"):
+        linkboard.evaluate(packs["link"], predictions(packs["link"], "val"))
+    second = generate(spec(), tmp_path, version=2, seed=0)
+    with pytest.raises(PredictionError, match="another pack or version"):
+        linkboard.evaluate(second, predictions(packs["link"]))
+
+
+@pytest.mark.parametrize("label", [-1, 3, 0.5, np.nan])
+def test_a_label_must_be_a_class(packs, label):
+    with pytest.raises(PredictionError, match="whole numbers from 0 to 2"):
+        linkboard.evaluate(packs["node"], predictions(packs["node"]).assign(label=label))
+
+
+def test_a_repeat_is_found_across_batches(stream_pack, file):
+    frame = predictions(stream_pack)
+    pd.concat([frame, frame[:1]]).to_csv(file, index=False)
+    assert file.stat().st_size > 2**21
+    with pytest.raises(PredictionError, match=rf"Repeated query ids: 1 .* line {len(frame) + 2}\)"):
+        aligned(stream_pack.manifest, file, "test")
+
+
+def test_a_file_far_longer_than_the_split_is_not_read_to_its_end(packs, file):
+    file.write_bytes(gzip.compress(b"query_id,score\n" + b"1,0\n" * 2_000_000) + b"never reached")
+    with pytest.raises(PredictionError, match=r"more than [\d,]+ rows"):
+        aligned(packs["link"].manifest, file, "test")
+
+
+def test_python_objects_of_every_kind_agree(packs):
+    import torch
+
+    frame = predictions(packs["link"])
+    scores, indexed = frame["score"].to_numpy(), frame[::-1].set_index("query_id")
+    tensor = torch.tensor(scores, requires_grad=True)
+    for given in (scores, scores[:, None], list(scores), tensor, indexed, indexed["score"]):
+        assert np.array_equal(aligned(packs["link"].manifest, given, "test"), [scores])
+
+
+@pytest.mark.parametrize("array", [np.zeros(3), np.zeros((2, 2, 2)), None, {"a": 1}, [1j]])
+def test_an_array_must_have_a_number_for_each_query(packs, array):
+    with pytest.raises(PredictionError, match=r"has shape|must be numbers"):
+        aligned(packs["link"].manifest, array, "test")
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".parquet", ".csv.gz", ".TSV.gz"])
+def test_what_is_written_reads_back_here_and_in_pandas(packs, tmp_path, suffix):
+    pack, path = packs["link"], tmp_path / f"runs{suffix}"
+    runs = np.random.default_rng(0).normal(size=(len(pack.queries("val")), 10))
+    linkboard.write_predictions(pack, runs, path, "val")
+    assert np.array_equal(aligned(pack.manifest, path, "val"), runs.T)
+    separator = "\t" if "tsv" in suffix.lower() else ","
+    frame = pd.read_parquet(path) if suffix == ".parquet" else pd.read_csv(path, sep=separator)
+    assert list(frame) == ["query_id", *(f"score_{run}" for run in range(1, 11))]
+    assert frame["query_id"].equals(pack.queries("val")["query_id"])
+
+
+def test_an_unknown_format_is_not_written(packs, tmp_path):
+    with pytest.raises(InputError, match="which format"):
+        linkboard.write_predictions(packs["link"], predictions(packs["link"]), tmp_path / "a.xlsx")
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,108 @@
+"""`linkboard match`: which HypNF graphs resemble a real one, and which models win on them."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ..packs.extras import require_extra
+from .options import AsJson, Columns, Features, Labels, Server
+from .output import print_json, print_table, say, showing_progress
+
+if TYPE_CHECKING:
+    from ..generators.matching.fit import Fit
+    from ..packs.progress import Progress
+
+app = typer.Typer()
+
+
+@app.command()
+def match(
+    edges: Annotated[Path, typer.Argument(help="An edge list, read as a static undirected graph.")],
+    features: Features = None,
+    labels: Labels = None,
+    columns: Columns = None,
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="For NAME-twins.toml and NAME-twins.png.")
+    ] = Path(),
+    board: Annotated[
+        str | None,
+        typer.Option(metavar="PACK", help="Rank this HypNF board's entries on the nearest cells."),
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Of the simulations.")] = 0,
+    server: Server = None,
+    as_json: AsJson = False,
+) -> None:
+    """Estimate a real graph's HypNF parameters, plot it beside its twins, and write their spec."""
+    require_extra("generate", "linkboard match")
+    from ..generators.imports.build import name_for
+    from ..generators.imports.graphs import read_graph
+    from ..generators.matching.cells import grid_of, nearest_region
+    from ..generators.matching.fit import fit_model
+    from ..generators.matching.sample import Sample
+    from ..service.board.regions import MIN_GRAPHS
+    from ..submissions.client import Client
+
+    if board:  # a wrong address or pack should show before the long work
+        client = Client(server)
+        grid_of(manifest := client.describe(board).manifest)
+    graph, notes = read_graph(edges, columns, features, labels)
+    out.mkdir(parents=True, exist_ok=True)
+    with showing_progress() as progress:
+        fit = fit_model(Sample.of(graph), seed, progress)
+        result = _write_twins(fit, name_for(edges), out, progress) | {"notes": notes}
+    if board:
+        result["region"], result["grid_notes"] = nearest_region(
+            fit.parameters, manifest, MIN_GRAPHS
+        )
+        result["board"] = client.leaderboard(board, result["region"])
+    if as_json:
+        print_json(result)
+    else:
+        _show(result)
+
+
+def _write_twins(fit: "Fit", name: str, out: Path, progress: "Progress") -> dict[str, Any]:
+    from ..generators.matching.twins import compare_twins, twin_count, twins_figure, twins_spec
+    from ..packs.progress import tracked
+
+    spec, plot, count = out / f"{name}-twins.toml", out / f"{name}-twins.png", twin_count(fit.real)
+    twins = list(tracked(fit.twins(count), "Drawing twins", count, progress))
+    spec.write_text(twins_spec(name, fit), encoding="utf-8")
+    progress("Plotting", 0, 1)
+    twins_figure(fit, twins).savefig(plot, dpi=150, metadata={"Software": None})
+    return {
+        "parameters": fit.parameters,
+        "ranges": fit.ranges,
+        "outside": fit.outside,
+        "statistics": compare_twins(fit, twins),
+        "spec": str(spec),
+        "plot": str(plot),
+    }
+
+
+def _show(result: dict[str, Any]) -> None:
+    from .views import show_board
+
+    say("\n".join([*result["notes"], ""]))
+    ranges = {name: f"{low:g} to {high:g}" for name, (low, high) in result["ranges"].items()}
+    rows = [
+        (name, f"{value:.10g}", ranges.get(name)) for name, value in result["parameters"].items()
+    ]
+    print_table(["Parameter", "Estimate", "Also fits"], rows)
+    say()
+    print_table(
+        ["Statistic", "This graph", "Twins", "Their sd"],
+        [
+            (name, *(f"{round(v, 3):.10g}" for v in own.values()))
+            for name, own in result["statistics"].items()
+        ],
+    )
+    for reason in result["outside"].values():
+        say(f"\nOutside the model: {reason}")
+    say(f"\nWrote {result['plot']}, and {result['spec']} for `linkboard generate`.")
+    if "board" in result:
+        where = ", ".join(f"{name} = {value:g}" for name, value in result["region"].items())
+        say(f"\nNearest cells: {where or 'all'} ({result['board'].blocks:,} graphs).")
+        say("\n".join([*result["grid_notes"], ""]))
+        show_board(result["board"])

@@ -1,0 +1,1 @@
+"""Fitting HypNF to a real graph, to learn which of a board's cells it resembles."""

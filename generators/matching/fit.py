@@ -1,0 +1,143 @@
+"""Estimating each parameter as the value at which simulated graphs share a statistic with ours."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import product
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from ...packs.errors import InputError
+from ...packs.parallel import ordered_map
+from ...packs.progress import Progress, silent, tracked
+from ..hypnf.model import draw_graph
+from ..hypnf.parameters import Parameters
+from ..seeds import Seed
+from .sample import Sample
+
+FEWEST_NODES = 50
+FEATURE_PARAMETERS = ("features", "beta_b", "gamma_n", "gamma_f", "mean_features")
+LABEL_PARAMETERS = ("classes", "alpha")
+_SIMULATED_LINKS = 150_000
+
+# Each list runs in the direction in which its statistic rises.
+_BETAS = (1.01, 1.15, 1.3, 1.5, 1.75, 2, 2.4, 2.9, 3.6, 5, 8, 20)
+_GAMMAS = (12, 6, 4.5, 3.8, 3.3, 3, 2.75, 2.55, 2.4, 2.25, 2.12, 2.01)
+_ALPHAS = (0, 0.3, 0.6, 1, 1.5, 2, 3, 5, 10, 50)
+_MATCHED = {
+    "gamma": ("degree_spread", _GAMMAS, "the spread of log degree"),
+    "beta": ("clustering", _BETAS, "mean clustering"),
+    "gamma_n": ("node_spread", _GAMMAS, "the spread of log features per node"),
+    "gamma_f": ("feature_spread", _GAMMAS, "the spread of log nodes per feature"),
+    "beta_b": ("bipartite_clustering", _BETAS, "bipartite clustering"),
+    "alpha": ("homophily", _ALPHAS, "homophily"),
+}
+
+
+@dataclass
+class Fit:
+    real: Sample
+    seed: Seed
+    parameters: dict[str, float]
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """The values whose graphs' statistic lies within two standard deviations of ours."""
+    outside: dict[str, str] = field(default_factory=dict)
+    """For a parameter, why the model cannot give this graph."""
+
+    def twins(self, count: int, without: tuple[str, ...] = ()) -> Iterator[Sample]:
+        return ordered_map(partial(self._simulate, without, {}), range(count))
+
+    def match(self, names: tuple[str, ...], without: tuple[str, ...], progress: Progress) -> None:
+        """Sweep `names` together, and set each where its statistic crosses the real one."""
+        values = _MATCHED[names[0]][1]
+        links = len(self.real.edges)
+        if self.real.features is not None and "features" not in without:
+            links += 2 * self.real.features.nnz
+        repeats = int(np.clip(_SIMULATED_LINKS // links, 2, 12))
+
+        def measure(trial: tuple[float, int]) -> list[float]:
+            twin = self._simulate(without, dict.fromkeys(names, trial[0]), trial[1])
+            return [getattr(twin, _MATCHED[name][0]) for name in names]
+
+        trials = ordered_map(measure, product(values, range(repeats)))
+        found = list(tracked(trials, f"Matching {names[0]}", len(values) * repeats, progress))
+        for name, curve in zip(names, np.array(found).T, strict=True):
+            self._invert(name, curve.reshape(len(values), repeats))
+
+    def match_size(self) -> None:
+        """The model drops unlinked nodes, so it starts with more nodes and a lower mean degree."""
+        for _ in range(3):
+            twins = self.twins(2, FEATURE_PARAMETERS + LABEL_PARAMETERS)
+            kept = max(float(np.mean([twin.nodes for twin in twins])), 1)
+            nodes = min(
+                round(self.parameters["nodes"] * self.real.nodes / kept), 10 * self.real.nodes
+            )
+            self.parameters |= {"nodes": nodes, "mean_degree": 2 * len(self.real.edges) / nodes}
+
+    def _invert(self, name: str, simulated: np.ndarray) -> None:
+        statistic, values, meaning = _MATCHED[name]
+        target, curve = getattr(self.real, statistic), isotonic_regression(simulated.mean(1)).x
+        deviations = simulated.std(axis=1, ddof=1)
+        margin = 2 * np.sqrt(np.mean(deviations[np.argsort(abs(curve - target))[:4]] ** 2))
+        # Statistics level off at large values, and are nearly straight in this reciprocal.
+        reciprocals = np.interp(
+            target + np.array([0, -margin, margin]), curve, 1 / np.add(values, 1)
+        )
+        estimate, *ends = (float(f"{1 / reciprocal - 1:.3g}") for reciprocal in reciprocals)
+        self.parameters[name], self.ranges[name] = estimate, (min(ends), max(ends))
+        self.outside.pop(name, None)
+        if not curve[0] - margin <= target <= curve[-1] + margin:
+            self.outside[name] = (
+                f"{meaning.capitalize()} is {target:.3f}, and with the other parameters as they "
+                f"are the model gives {curve[0]:.3f} to {curve[-1]:.3f}. {name} is set to the "
+                "nearest value tried."
+            )
+
+    def _simulate(self, without: tuple[str, ...], changes: dict[str, float], repeat: int) -> Sample:
+        # Every value tried gets the same random numbers, which keeps the curves smooth.
+        given = {name: v for name, v in (self.parameters | changes).items() if name not in without}
+        graph = draw_graph(Parameters.checked(given), partial(self.seed.generator, "match", repeat))
+        return Sample(graph.num_nodes, graph.edges, graph.features, graph.labels)
+
+
+def fit_model(real: Sample, seed: int = 0, progress: Progress = silent) -> Fit:
+    if real.nodes < FEWEST_NODES or real.mean_degree > real.nodes / 2:
+        raise InputError(
+            f"This graph has {real.nodes:,} linked nodes and {len(real.edges):,} links. Matching "
+            f"needs {FEWEST_NODES} nodes or more, with under half of their pairs linked."
+        )
+    start = {"nodes": real.nodes, "beta": 2, "gamma": 3, "mean_degree": real.mean_degree}
+    fit = Fit(real, Seed(seed), start)
+    for _ in range(2):  # each estimate depends a little on the others
+        fit.match(("gamma",), FEATURE_PARAMETERS, progress)
+        fit.match_size()
+        fit.match(("beta",), FEATURE_PARAMETERS, progress)
+    fit.match_size()
+    fit.parameters["mean_degree"] = float(f"{fit.parameters['mean_degree']:.4g}")
+    if real.features is not None:
+        _fit_features(fit, real.features.nnz, real.features.shape[1], progress)
+    if real.labels is not None:
+        _fit_labels(fit, len(np.unique(real.labels[real.labels >= 0])), progress)
+    return fit
+
+
+def _fit_features(fit: Fit, entries: int, features: int, progress: Progress) -> None:
+    if not 0 < (share := entries / fit.real.nodes / features) <= 0.5:
+        fit.outside["features"] = (
+            f"{share:.0%} of the feature values are not zero, and the model's features are sparse "
+            "and binary. They are left out."
+        )
+        return
+    mean = float(f"{entries / fit.real.nodes:.4g}")
+    fit.parameters |= dict(zip(FEATURE_PARAMETERS, (features, 2, 3, 3, mean), strict=True))
+    for names in (("gamma_n", "gamma_f"), ("gamma_n",), ("gamma_f",), ("beta_b",)):
+        fit.match(names, LABEL_PARAMETERS, progress)
+
+
+def _fit_labels(fit: Fit, classes: int, progress: Progress) -> None:
+    if classes < 2 or np.isnan(fit.real.homophily):
+        fit.outside["classes"] = "Too few linked nodes have labels to measure homophily."
+        return
+    fit.parameters |= {"classes": classes, "alpha": 1}
+    fit.match(("alpha",), FEATURE_PARAMETERS, progress)

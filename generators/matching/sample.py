@@ -1,0 +1,69 @@
+"""A graph, real or simulated, reduced to the statistics that fix HypNF's parameters."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse as sp
+
+from ...evaluation.diagnostics import topology
+from ...packs.pairs import key_edges
+from ..imports.graphs import StaticGraph
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Every node has a link, as in a generated graph."""
+
+    nodes: int
+    edges: np.ndarray
+    features: sp.csr_array | None
+    """Binary."""
+    labels: np.ndarray | None
+
+    @classmethod
+    def of(cls, graph: StaticGraph) -> "Sample":
+        linked, ends = np.unique(key_edges(graph.links), return_inverse=True)
+        features = None if graph.features is None else (graph.features[linked] != 0).astype(float)
+        labels = None if graph.labels is None else graph.labels[linked]
+        return cls(len(linked), ends.reshape(-1, 2), features, labels)
+
+    @property
+    def mean_degree(self) -> float:
+        return 2 * len(self.edges) / max(self.nodes, 1)
+
+    @cached_property
+    def clustering(self) -> float:
+        return float(topology.clustering(self.edges, self.nodes).sum() / max(self.nodes, 1))
+
+    @property
+    def degree_spread(self) -> float:
+        return _spread(topology.degrees(self.edges, self.nodes))
+
+    @property
+    def node_spread(self) -> float:
+        assert self.features is not None
+        return _spread(self.features.sum(axis=1))
+
+    @property
+    def feature_spread(self) -> float:
+        assert self.features is not None
+        return _spread(self.features.sum(axis=0))
+
+    @cached_property
+    def bipartite_clustering(self) -> float:
+        """Of nodes and of features, which saturate at different ends of the model's range."""
+        assert self.features is not None
+        sides = (self.features, self.features.T.tocsr())
+        return float(np.mean([topology.bipartite_clustering(side).mean() for side in sides]))
+
+    @property
+    def homophily(self) -> float:
+        assert self.labels is not None
+        known = self.edges[(self.labels[self.edges] >= 0).all(axis=1)]
+        return topology.homophily(known, self.labels) if len(known) else np.nan
+
+
+def _spread(degrees: np.ndarray) -> float:
+    """The deviation of log degree, which one hub cannot move as it does the variance."""
+    return float(np.log(degrees[degrees > 0]).std()) if degrees.any() else 0.0

@@ -8,7 +8,8 @@ import typer
 from ..packs.errors import InputError
 from ..packs.extras import require_extra
 from .options import AsJson, Home
-from .output import print_json, print_table, say, showing_progress
+from .output import print_json, print_result, print_table, say, showing_progress
+from .training import ConfigName, Epochs, Runs, TrainingSeed
 
 if TYPE_CHECKING:
     from ..service.db.tables import JobRow
@@ -85,20 +86,29 @@ def baselines(
     pack: Ref,
     models: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[MODEL]...", help="Default: every cheap one that suits the pack."),
+        typer.Argument(metavar="[MODEL]...", help="Default: every heuristic that suits the pack."),
     ] = None,
+    neural: Annotated[
+        bool, typer.Option("--neural", help="Without MODEL: every neural model that suits it.")
+    ] = False,
+    runs: Runs = 1,
+    seed: TrainingSeed = 0,
+    config: ConfigName = "default",
+    epochs: Epochs = None,
     wait: Wait = False,
     home: Home = None,
     as_json: AsJson = False,
 ) -> None:
     """Queue reference baselines for a pack's board."""
     host = open_host(home)
-    from ..service.versions import chosen_baselines, find_ref, queue_baselines
+    from ..baselines.training import Training
+    from ..service.jobs.baselines import queue_baselines
+    from ..service.versions import chosen_baselines, find_ref
 
     row = find_ref(host, pack)
-    names = chosen_baselines(host, row, models or [])
+    names = chosen_baselines(host, row, models or [], neural)
     with host.db.write() as session:
-        jobs = queue_baselines(host, session, row, names)
+        jobs = queue_baselines(host, session, row, names, Training(runs, seed, config, epochs))
     _follow(host, jobs, wait, as_json)
 
 
@@ -109,9 +119,8 @@ def close(pack: Ref, home: Home = None, as_json: AsJson = False) -> None:
     from ..service.versions import close_version, find_ref, summary_of
 
     row = close_version(host, find_ref(host, pack))
-    if as_json:
-        return print_json(summary_of(host, row))
-    say(f"{row.ref} is closed. Anyone can now download {row.ref}-closed, which holds sealed/.")
+    text = f"{row.ref} is closed. Anyone can now download {row.ref}-closed, which holds sealed/."
+    print_result(summary_of(host, row), text, as_json)
 
 
 @app.command()
@@ -157,19 +166,17 @@ def token(
             {"id": t.id, "kind": t.kind, "team": t.team and t.team.name}
             for t in accounts.live_tokens(host)
         ]
-        return (
-            print_json({"tokens": rows})
-            if as_json
-            else print_table(["Id", "Kind", "Team"], [[*r.values()] for r in rows])
-        )
+        if as_json:
+            return print_json({"tokens": rows})
+        return print_table(["Id", "Kind", "Team"], [[*row.values()] for row in rows])
     if revoke:
         if not accounts.revoke(host, id=revoke):
             raise InputError(
                 "No live token has that id. `linkboard admin token --list` shows them."
             )
-        return print_json({"revoked": revoke}) if as_json else say(f"Revoked {revoke}.")
+        return print_result({"revoked": revoke}, f"Revoked {revoke}.", as_json)
     issued = accounts.issue_for_host(host, team, invite)
-    print_json({"token": issued}) if as_json else say(issued)
+    print_result({"token": issued}, issued, as_json)
 
 
 @app.command()
@@ -189,9 +196,8 @@ def hide(
     from ..service.entries import hide_entry
 
     hide_entry(host, submission_id, reason.strip() or None)
-    print_json({"id": submission_id, "hidden": not undo}) if as_json else say(
-        f"{submission_id} is {'shown again' if undo else 'hidden'}."
-    )
+    text = f"{submission_id} is {'shown again' if undo else 'hidden'}."
+    print_result({"id": submission_id, "hidden": not undo}, text, as_json)
 
 
 @app.command()
@@ -211,9 +217,8 @@ def backup(
 
     with showing_progress() as progress:
         files = back_up(host, out, progress)
-    print_json({"path": str(out), "files": files}) if as_json else say(
-        f"Wrote the database and {files:,} files to {out}."
-    )
+    text = f"Wrote the database and {files:,} files to {out}."
+    print_result({"path": str(out), "files": files}, text, as_json)
 
 
 @app.command()
@@ -231,7 +236,7 @@ def restore(
     host = Host(Settings.read(home=home), migrate=False)
     with showing_progress() as progress:
         backups.restore(host, file, progress)
-    print_json({"restored": str(file)}) if as_json else say(f"Restored {file}.")
+    print_result({"restored": str(file)}, f"Restored {file}.", as_json)
 
 
 @app.command()
@@ -246,25 +251,20 @@ def export(
 
     with showing_progress() as progress:
         pages = export_site(host, out, progress)
-    print_json({"path": str(out), "pages": pages}) if as_json else say(
-        f"Wrote {pages:,} pages. Open {out / 'index.html'}."
-    )
+    text = f"Wrote {pages:,} pages. Open {out / 'index.html'}."
+    print_result({"path": str(out), "pages": pages}, text, as_json)
 
 
 def _follow(host: "Host", jobs: "list[JobRow]", wait: bool, as_json: bool) -> None:
     from ..service.jobs.waiting import finish_jobs
 
+    count = f"{len(jobs):,} job{'s' * (len(jobs) != 1)}"
     if not wait:
-        return (
-            print_json({"queued": [job.id for job in jobs]})
-            if as_json
-            else say(f"Queued {len(jobs):,} jobs for the workers.")
-        )
+        queued = {"queued": [job.id for job in jobs]}
+        return print_result(queued, f"Queued {count} for the workers.", as_json)
     with showing_progress() as progress:
         states = finish_jobs(host, jobs, progress)
-    if as_json:
-        return print_json({"jobs": states})
     details = "".join(
         f"\n  {name}: {value}" for state in states for name, value in (state.result or {}).items()
     )
-    say(f"Done: {len(states):,} jobs.{details}")
+    print_result({"jobs": states}, f"Done: {count}.{details}", as_json)

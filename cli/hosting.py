@@ -8,7 +8,8 @@ from typing import Annotated
 
 import typer
 
-from ..packs.extras import require_extra
+from ..packs.errors import ServerError
+from ..packs.extras import has_extra, require_extra
 from .admin import open_host
 from .options import Home, Port
 from .output import note, say, showing_progress
@@ -54,13 +55,20 @@ def worker(
         str | None,
         typer.Option(help="auto, cpu, cuda or cuda:N. Default: LINKBOARD_DEVICE, or auto."),
     ] = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Start nothing; fail unless a worker runs here.")
+    ] = False,
 ) -> None:
     """Do a server's jobs. Start any number, one for each GPU."""
     host = open_host(home, device=device)
     from ..service.jobs.queue import QUEUES
-    from ..service.jobs.worker import working
+    from ..service.jobs.worker import queues_worked_here, working
     from ..service.logs import configure_logging
 
+    if check:
+        if not (worked := queues_worked_here(host)):
+            raise ServerError("No worker on this machine has a recent heartbeat. See its log.")
+        return say(f"Working on {', '.join(worked)}")
     configure_logging()
     queues = [name.strip() for item in queue or QUEUES for name in item.split(",")]
     _stop_on_terminate()
@@ -82,13 +90,16 @@ def demo(
             help="Also add this catalogue dataset or temporal edge list. Repeatable.",
         ),
     ] = None,
+    train: Annotated[
+        bool, typer.Option(help="Train the neural baselines in the background, if torch is here.")
+    ] = True,
 ) -> None:
     """Build three small packs and serve them with their baselines, on this machine only."""
     require_extra("server", "linkboard demo")
     import logging
 
     from ..service import server
-    from ..service.demo import demo_host, demo_token, instructions, stock
+    from ..service.demo import demo_host, demo_token, instructions, queue_training, stock
     from ..service.logs import configure_logging
 
     listener = server.listen("127.0.0.1", port)
@@ -97,8 +108,16 @@ def demo(
     with showing_progress() as progress:
         stock(host, dataset or [], note, progress)
     token = demo_token(host)
+
+    def ready(url: str) -> None:
+        if train and has_extra("models") and queue_training(host):
+            note(
+                "The neural baselines are training in the background, and join the boards in turn."
+            )
+        say(instructions(url, token))
+
     _stop_on_terminate()
-    server.serve(host, listener, True, lambda url: say(instructions(url, token)))
+    server.serve(host, listener, True, ready)
 
 
 def _stop_on_terminate() -> None:

@@ -43,10 +43,7 @@ def main() -> None:
     except LinkboardError as error:
         _fail(error.code, str(error))
     except MemoryError:
-        _fail(
-            "out_of_memory",
-            "This machine ran out of memory. Use a smaller input, or a larger machine.",
-        )
+        _fail("out_of_memory", "Memory ran out. Use a smaller input, or a larger machine.")
     except OSError as error:
         fix = (
             "Free some space, then run this again."
@@ -58,11 +55,8 @@ def main() -> None:
         # Named and not imported: a researcher's install has no SQLAlchemy.
         if type(error).__name__ != "OperationalError":
             raise
-        _fail(
-            "unavailable",
-            f"The database failed: {getattr(error, 'orig', error)}. Check that it is up and "
-            "has room.",
-        )
+        cause = getattr(error, "orig", error)
+        _fail("unavailable", f"The database failed: {cause}. Check that it is up and has room.")
 
 
 def _fail(code: str, message: str) -> None:

@@ -28,10 +28,15 @@ def note(text: str) -> None:
 
 
 def print_json(document: Any) -> None:
-    print(
-        json.dumps(document, indent=2, default=lambda model: model.model_dump(mode="json")),
-        flush=True,
-    )
+    text = json.dumps(document, indent=2, default=lambda model: model.model_dump(mode="json"))
+    print(text, flush=True)
+
+
+def print_result(document: Any, text: str, as_json: bool) -> None:
+    if as_json:
+        print_json(document)
+    else:
+        say(text)
 
 
 def print_error(code: str, message: str, as_json: bool) -> None:
@@ -47,16 +52,11 @@ def print_facts(facts: Mapping[str, str]) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Cells are plain text, so that a team called `[bold]` stays one. No figure is ever
-    cut short."""
+    """Cells are plain text, so a team called `[bold]` stays one, and are never cut short."""
     table = Table(*header, box=None, pad_edge=False)
     for row in rows:
-        table.add_row(
-            *(
-                Text(_printable("" if cell is None else str(cell), sys.stdout.encoding))
-                for cell in row
-            )
-        )
+        cells = ("" if cell is None else str(cell) for cell in row)
+        table.add_row(*(Text(_printable(cell, sys.stdout.encoding)) for cell in cells))
     Console(width=1000).print(table)
 
 

@@ -1,5 +1,6 @@
 """A researcher's commands, which talk to a server."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -7,7 +8,7 @@ import typer
 
 from ..packs.errors import InputError
 from .options import AsJson, PackName, Server
-from .output import note, print_json, print_table, say, showing_progress
+from .output import note, print_json, print_result, print_table, showing_progress
 
 if TYPE_CHECKING:
     from ..submissions.client import Client
@@ -45,9 +46,8 @@ def download(
 
     loaded = load(pack, server)  # the Hub's client shows its own progress
     copy_out(loaded.store, out)
-    if as_json:
-        return print_json({"pack": loaded.ref, "digest": loaded.digest, "path": str(out)})
-    say(f"{loaded.ref} is verified and in {out} (digest {loaded.digest[:12]}).")
+    text = f"{loaded.ref} is verified and in {out} (digest {loaded.digest[:12]})."
+    print_result({"pack": loaded.ref, "digest": loaded.digest, "path": str(out)}, text, as_json)
 
 
 @app.command()
@@ -84,14 +84,9 @@ def token(
     team = client.team()
     if revoke:
         client.revoke_token()
-        return (
-            print_json({"revoked": True})
-            if as_json
-            else say(f"The token of {team.name} is revoked.")
-        )
-    print_json({"id": team.id, "name": team.name, "token": client.token}) if as_json else say(
-        str(client.token)
-    )
+        return print_result({"revoked": True}, f"The token of {team.name} is revoked.", as_json)
+    kept = str(client.token)
+    print_result({"id": team.id, "name": team.name, "token": kept}, kept, as_json)
 
 
 @app.command()
@@ -129,7 +124,9 @@ def submit(
             wait=wait,
             progress=progress,
         )
-    print_json(sent) if as_json else show_submission(sent, client.server)
+    if as_json:
+        return print_json(sent)
+    show_submission(sent, client.server)
 
 
 @app.command()
@@ -153,7 +150,7 @@ def entry(
     as_json: AsJson = False,
 ) -> None:
     """Show a submission, or change one of yours."""
-    from .views import show_submission
+    from .views import show_submission, show_team
 
     visibility = "public" if publish else "withdrawn" if withdraw else None
     given = {"description": description, "paper": paper, "code": code, "visibility": visibility}
@@ -161,26 +158,13 @@ def entry(
     if (publish and withdraw) or (changes and not submission_id):
         raise InputError("Give the entry's id, and at most one of --publish and --withdraw.")
     client = _client(server)
-    if submission_id:
-        found = (
-            client.update(submission_id, **changes) if changes else client.submission(submission_id)
-        )
-        return print_json(found) if as_json else show_submission(found, client.server)
-    team = client.team()
-    rows = [
-        (
-            s.id,
-            s.pack,
-            s.method,
-            s.status,
-            s.visibility,
-            s.report and f"{s.report.headline.value:.4f}",
-        )
-        for s in team.submissions
-    ]
-    print_json(team) if as_json else print_table(
-        ["Id", "Pack", "Method", "Status", "Visibility", "Headline"], rows
-    )
+    if not submission_id:
+        team = client.team()
+        return print_json(team) if as_json else show_team(team)
+    found = client.update(submission_id, **changes) if changes else client.submission(submission_id)
+    if as_json:
+        return print_json(found)
+    show_submission(found, client.server)
 
 
 @app.command()
@@ -215,9 +199,11 @@ def board(
     if export:
         kind = {"latex": "tex", "bibtex": "bib"}.get(export, export)
         text = client.export(pack, kind, region, sort=sort, has_code=has_code)
-        return print_json({export: text}) if as_json else say(text.rstrip("\n"))
+        return print_result({export: text}, text.rstrip("\n"), as_json)
     found = client.leaderboard(pack, region, sort=sort, has_code=has_code, page=page)
-    print_json(found) if as_json else show_board(found)
+    if as_json:
+        return print_json(found)
+    show_board(found)
 
 
 def _region(conditions: list[str]) -> dict[str, float]:
@@ -230,14 +216,10 @@ def _region(conditions: list[str]) -> dict[str, float]:
 
 
 def _keep(client: "Client", credentials: "Credentials", as_json: bool) -> None:
-    import os
-
     from ..submissions.credentials import keep_token
 
     # Shown first: if it cannot be kept, it must not be lost.
-    print_json(credentials) if as_json else say(
-        f"The token of {credentials.name} is {credentials.token}"
-    )
+    print_result(credentials, f"The token of {credentials.name} is {credentials.token}", as_json)
     note(f"It is kept in {keep_token(client.server, credentials.token)} for later commands.")
     if os.environ.get("LINKBOARD_TOKEN"):
         note("LINKBOARD_TOKEN is set and takes precedence: unset it, or set it to this token.")

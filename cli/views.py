@@ -3,7 +3,7 @@
 from ..packs.facts import METRICS, audit_rows, pack_facts
 from ..packs.pack import Pack
 from ..submissions.report import Comparison, Difference, Interval, Report
-from ..submissions.schemas import Leaderboard, Submission
+from ..submissions.schemas import Leaderboard, Submission, Team
 from .output import print_facts, print_table, say
 
 
@@ -66,6 +66,15 @@ def show_submission(submission: Submission, server: str) -> None:
     if report := submission.final_report or submission.report:
         show_report(report)
     say(f"\n{server}/submissions/{submission.id}")
+
+
+def show_team(team: Team) -> None:
+    rows = []
+    for entry in team.submissions:
+        report = entry.final_report or entry.report
+        headline = report and f"{report.headline.value:.4f}"
+        rows.append((entry.id, entry.pack, entry.method, entry.status, entry.visibility, headline))
+    print_table(["Id", "Pack", "Method", "Status", "Visibility", "Headline"], rows)
 
 
 def show_board(board: Leaderboard) -> None:

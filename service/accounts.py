@@ -47,14 +47,11 @@ def authenticate(host: Host, token: str) -> TokenRow:
 
 
 def sign_up(host: Host, request: SignUp, by_host: bool = False) -> Credentials:
+    needs_invitation = host.settings.signup == "invited" and not by_host
+    invitation = _hash(request.invitation.strip())
     try:
         with host.db.write() as session:
-            invited = {"sha256": _hash(request.invitation.strip()), "kind": "invitation"}
-            if (
-                host.settings.signup == "invited"
-                and not by_host
-                and not _revoke(session, **invited)
-            ):
+            if needs_invitation and not _revoke(session, sha256=invitation, kind="invitation"):
                 raise Forbidden(
                     "Sign-up here is by invitation, and this one is missing, wrong or already "
                     "used. Ask the host for one."
@@ -62,14 +59,12 @@ def sign_up(host: Host, request: SignUp, by_host: bool = False) -> Credentials:
             team = TeamRow(name=request.name, name_key=name_key(request.name))
             session.add(team)
             session.flush()
-            return Credentials(
-                id=team.id, name=team.name, token=issue_token(session, "team", team.id)
-            )
+            token = issue_token(session, "team", team.id)
+            return Credentials(id=team.id, name=team.name, token=token)
     except IntegrityError as error:
         raise Conflict(
-            f"The team name '{request.name}' is taken. Choose another; if it is yours and "
-            "the token "
-            "is lost, the host can issue a new one."
+            f"The team name '{request.name}' is taken. Choose another; if it is yours and the "
+            "token is lost, the host can issue a new one."
         ) from error
 
 
@@ -90,12 +85,9 @@ def revoke(host: Host, **which: str) -> int:
 
 
 def live_tokens(host: Host) -> list[TokenRow]:
+    live = select(TokenRow).filter_by(revoked_at=None).order_by(TokenRow.created_at)
     with host.db.read() as session:
-        return list(
-            session.scalars(
-                select(TokenRow).filter_by(revoked_at=None).order_by(TokenRow.created_at)
-            )
-        )
+        return list(session.scalars(live))
 
 
 def _team_named(session: Session, name: str) -> TeamRow:

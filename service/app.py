@@ -15,11 +15,12 @@ from .board.standings import StandingsCache
 from .failures import reply_to
 from .host import Host
 from .hub import routes as hub_routes
-from .pages import account, browse, rendering
+from .pages import account, api_docs, browse, rendering
 
 log = logging.getLogger("linkboard.web")
 _MAX_DOCUMENT_BYTES = 2**20
-_UPLOADS = ("submissions.submit", "account.upload", "admin.create_pack")
+_ROUTES = (packs, submissions, teams, admin, operations, hub_routes, browse, account, api_docs)
+_UPLOADS = ("submissions.submit", "account.upload")
 _POLICY = (
     "default-src 'self'; img-src 'self' data:; form-action 'self'; frame-ancestors 'none'; "
     "base-uri 'none'"
@@ -38,6 +39,7 @@ def create_app(host: Host) -> APIFlask:
     )
     app.config.update(
         OPENAPI_VERSION="3.1.0",
+        DESCRIPTION="The API behind [these boards](/). Sign up below to get a token.",
         AUTO_SERVERS=False,
         SECURITY_SCHEMES={BEARER: {"type": "http", "scheme": "bearer"}},
         MAX_CONTENT_LENGTH=_MAX_DOCUMENT_BYTES,
@@ -50,7 +52,7 @@ def create_app(host: Host) -> APIFlask:
         "linkboard.boards": StandingsCache(host),
         "linkboard.metrics": metrics,
     }
-    for module in (packs, submissions, teams, admin, operations, hub_routes, browse, account):
+    for module in _ROUTES:
         app.register_blueprint(module.blueprint)
     rendering.install(app)
     app.spec_processor(complete_spec)
@@ -60,7 +62,7 @@ def create_app(host: Host) -> APIFlask:
     @app.before_request
     def begin() -> None:
         g.started = time.perf_counter()
-        if request.endpoint in _UPLOADS and not request.is_json:
+        if request.endpoint in _UPLOADS:
             request.max_content_length = host.settings.max_upload_bytes
 
     @app.after_request
@@ -71,13 +73,7 @@ def create_app(host: Host) -> APIFlask:
         seconds = time.perf_counter() - g.get("started", time.perf_counter())
         metrics.requests.labels(request.endpoint or "none", response.status_code).observe(seconds)
         if request.method not in ("GET", "HEAD"):
-            log.info(
-                "%s %a %d in %.0f ms",
-                request.method,
-                request.path,
-                response.status_code,
-                1000 * seconds,
-            )
+            log.info("%s %a %s in %.3f s", request.method, request.path, response.status, seconds)
         return response
 
     return app

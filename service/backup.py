@@ -47,9 +47,8 @@ def back_up(host: Host, target: Path, progress: Progress = silent) -> int:
                 except FileNotFoundError:
                     if lasting:
                         raise
-            (folder / INDEX).write_text(
-                json.dumps({"revision": revision, "sha256": hashes}), encoding="utf-8"
-            )
+            index = json.dumps({"revision": revision, "sha256": hashes})
+            (folder / INDEX).write_text(index, encoding="utf-8")
             tar.add(folder / INDEX, INDEX)
     return len(keys)
 
@@ -61,9 +60,8 @@ def restore(host: Host, source: Path, progress: Progress = silent) -> None:
             index = json.load(_member(tar, INDEX))
             _require_empty(host)
             host.db.migrate(index["revision"])
-            for name, sha256 in tracked(
-                index["sha256"].items(), "Restoring", len(index["sha256"]), progress
-            ):
+            hashes = index["sha256"]
+            for name, sha256 in tracked(hashes.items(), "Restoring", len(hashes), progress):
                 with (path := folder / Path(name).name).open("wb") as file:
                     shutil.copyfileobj(_member(tar, name), file)
                 if describe_file(path).sha256 != sha256 or ".." in Path(name).parts:
@@ -93,18 +91,15 @@ def _require_empty(host: Host) -> None:
 
 
 def _stored_keys(connection: Connection) -> Iterator[tuple[str, bool]]:
-    """Each key, and whether it must exist: a waiting upload may be rejected and removed
-    meanwhile."""
-    for digest, content, plots in connection.execute(
-        select(PackRow.digest, PackRow.manifest, PackRow.plots)
-    ).all():
+    """Each key, and whether it must exist: a waiting upload may be rejected and removed."""
+    packs = select(PackRow.digest, PackRow.manifest, PackRow.plots)
+    for digest, content, plots in connection.execute(packs).all():
         paths = [*Manifest.parse(content, digest).files, f"public/{MANIFEST_FILE}"]
         yield from ((pack_key(digest, path), True) for path in paths)
         yield from ((plot_key(digest, name), True) for name in plots)
     kept = select(SubmissionRow.id, SubmissionRow.status).where(SubmissionRow.status != "rejected")
-    yield from (
-        (predictions_key(id_), status == "scored") for id_, status in connection.execute(kept).all()
-    )
+    for submission_id, status in connection.execute(kept).all():
+        yield predictions_key(submission_id), status == "scored"
     waiting = select(JobRow.subject).where(
         JobRow.kind == "add", JobRow.status.in_(("queued", "running"))
     )
@@ -118,10 +113,8 @@ def _tables(metadata: MetaData) -> list[Table]:
 def _dump(connection: Connection, table: Table, path: Path) -> None:
     with path.open("w", encoding="utf-8") as file:
         for row in connection.execute(select(table).execution_options(yield_per=100)).mappings():
-            print(
-                json.dumps(dict(row), default=lambda blob: base64.b64encode(blob).decode()),
-                file=file,
-            )
+            line = json.dumps(dict(row), default=lambda blob: base64.b64encode(blob).decode())
+            print(line, file=file)
 
 
 def _load_tables(host: Host, folder: Path) -> None:
@@ -138,10 +131,8 @@ def _load_tables(host: Host, folder: Path) -> None:
             with (folder / f"{table.name}.jsonl").open(encoding="utf-8") as file:
                 for row in map(json.loads, file):
                     row |= {name: base64.b64decode(row[name]) for name in blobs}
-                    session.execute(
-                        table.insert(),
-                        {name: value for name, value in row.items() if value is not None},
-                    )
+                    given = {name: value for name, value in row.items() if value is not None}
+                    session.execute(table.insert(), given)
 
 
 def _add(tar: tarfile.TarFile, path: Path, name: str) -> str:

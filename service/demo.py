@@ -7,13 +7,17 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from sqlalchemy import select
+
 from ..packs.progress import Progress
 from ..submissions.schemas import SignUp
 from .accounts import authenticate, issue_for_host, sign_up
+from .db.tables import JobRow
 from .errors import Conflict, Unauthorised
 from .host import Host
+from .jobs.baselines import queue_baselines, training_prefix
 from .settings import MEMORY_BROKER, Settings
-from .versions import add_pack, all_versions
+from .versions import add_pack, all_versions, chosen_baselines
 
 PRESETS = ("hypnf-lp-mini", "hypnf-nc-mini", "hypnf-temporal-mini")
 TEAM = "demo"
@@ -43,6 +47,20 @@ def stock(
                 else:
                     import_pack(source, folder / "pack", ImportOptions(), progress)
                 held.add(add_pack(host, folder / "pack", progress)[0].name)
+
+
+def queue_training(host: Host) -> bool:
+    """Queue the neural models of each pack that has had none. Is any still to be trained?"""
+    jobs = select(JobRow.id).filter_by(kind="train").limit(1)
+    for row in all_versions(host):
+        names = chosen_baselines(host, row, [], neural=True)
+        with host.db.write() as session:
+            if not session.scalar(
+                jobs.where(JobRow.subject.startswith(training_prefix(row.digest)))
+            ):
+                queue_baselines(host, session, row, names)
+    with host.db.read() as session:
+        return bool(session.scalar(jobs.where(JobRow.status.in_(("queued", "running")))))
 
 
 def demo_token(host: Host) -> str:

@@ -80,7 +80,7 @@ def entry_counts(host: Host) -> dict[str, int]:
     )
     query = query.filter_by(status="scored", visibility="public", hidden_at=None)
     with host.db.read() as session:
-        return dict(session.execute(query.group_by(SubmissionRow.pack_digest)).tuples().all())
+        return dict(iter(session.execute(query.group_by(SubmissionRow.pack_digest))))
 
 
 def change_entry(host: Host, submission_id: str, viewer: TokenRow, change: EntryChange) -> None:
@@ -107,10 +107,8 @@ def hide_entry(host: Host, submission_id: str, reason: str | None) -> None:
     """Take an entry off the board, or with no reason put it back. Its team sees the reason."""
     with host.db.write() as session:
         row = find_entry(session, submission_id, TokenRow(kind="admin"))
-        row.hidden_at, row.hidden_reason = (
-            (row.hidden_at or time.time()) if reason else None,
-            reason,
-        )
+        row.hidden_at = (row.hidden_at or time.time()) if reason else None
+        row.hidden_reason = reason
         touch(session, row.pack_digest)
 
 

@@ -1,6 +1,9 @@
 """Refusals that have an HTTP status of their own. Any other `InputError` is a 422."""
 
+import errno
 import math
+
+from sqlalchemy.exc import OperationalError
 
 from ..packs.errors import LinkboardError
 
@@ -52,3 +55,10 @@ class DiskFull(Refusal):
             "The server's disk is full, so nothing was stored and nothing was damaged. "
             "Tell its host, and try again once there is room."
         )
+
+
+def is_disk_full(error: Exception) -> bool:
+    """Whether a file system, SQLite or PostgreSQL has run out of room."""
+    if isinstance(error, OperationalError):
+        return "disk is full" in str(error.orig) or getattr(error.orig, "sqlstate", None) == "53100"
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)

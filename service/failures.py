@@ -1,6 +1,5 @@
 """Every failure as one shape of JSON, or as a page for a browser."""
 
-import errno
 import logging
 from typing import Any
 
@@ -11,7 +10,7 @@ from sqlalchemy.exc import InterfaceError, OperationalError, TimeoutError
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
 from ..packs.errors import InputError, explain
-from .errors import DiskFull, Refusal, TooMany
+from .errors import DiskFull, Refusal, TooMany, is_disk_full
 
 log = logging.getLogger("linkboard.web")
 _JSON_PATHS = ("/api/", "/datasets/", "/healthz", "/metrics", "/openapi.json")
@@ -36,7 +35,7 @@ def reply_to(error: Exception) -> Response:
 
 
 def _classify(error: Exception) -> tuple[int, str, str]:
-    if _is_disk_full(error):
+    if is_disk_full(error):
         log.error("The disk is full")
         error = DiskFull()
     if isinstance(error, Refusal):
@@ -68,12 +67,6 @@ def _classify(error: Exception) -> tuple[int, str, str]:
         "internal_error",
         "Linkboard met a fault of its own. The server's log has the details; please tell its host.",
     )
-
-
-def _is_disk_full(error: Exception) -> bool:
-    if isinstance(error, OperationalError):
-        return "disk is full" in str(error.orig) or getattr(error.orig, "sqlstate", None) == "53100"
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def _findings(detail: Any) -> str:

@@ -6,14 +6,14 @@ import re
 _SECRETS = re.compile(r"\b(lb|hf)_\w{16,}|(?<=://)[^/\s:@]*:[^/\s@]+(?=@)")
 
 
-class _Redacting(logging.Formatter):
+class Redacting(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return _SECRETS.sub("[secret]", super().format(record))
 
 
 def configure_logging(level: int = logging.INFO) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_Redacting("%(asctime)s %(levelname)s %(message)s"))
+    handler.setFormatter(Redacting("%(asctime)s %(levelname)s %(message)s"))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("linkboard").setLevel(level)
     # Under load the first warns of every waiting request. The others repeat, with a traceback,

@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from .api.routing import text_reply
 from .context import host
 from .db.tables import JobRow, SubmissionRow
 from .host import Host
@@ -89,7 +90,7 @@ def health() -> Health:
         waiting = (
             select(JobRow.queue, func.count()).filter_by(status="queued").group_by(JobRow.queue)
         )
-        queued = dict.fromkeys(QUEUES, 0) | dict(session.execute(waiting).tuples().all())
+        queued = dict.fromkeys(QUEUES, 0) | dict(iter(session.execute(waiting)))
     staffed = {worker.queue for worker in workers} == set(QUEUES)
     return Health(
         status="ok" if staffed else "degraded",
@@ -100,9 +101,7 @@ def health() -> Health:
 
 
 @blueprint.get("/metrics")
-@blueprint.doc(
-    responses={200: {"description": "Prometheus' text format", "content": {"text/plain": {}}}}
-)
+@blueprint.doc(responses=text_reply("Prometheus' text format", "text/plain"))
 def metrics() -> Response:
     """Read metrics for Prometheus"""
     return Response(

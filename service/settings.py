@@ -49,8 +49,7 @@ class Settings(BaseSettings):
     disk_reserve_bytes: int = Field(
         64 * 2**20,
         ge=0,
-        description="Uploads are refused sooner than leave less free, so that the database can "
-        "always write",
+        description="An upload that would leave less free is refused, so the database can write",
     )
 
     device: str = Field(
@@ -77,8 +76,7 @@ class Settings(BaseSettings):
     )
     hub_token: SecretStr | None = Field(
         None,
-        description="A Hub token with write access; by default `HF_TOKEN` or the one from `hf "
-        "auth login`",
+        description="A Hub token with write access; by default `HF_TOKEN`, or `hf auth login`'s",
     )
     hub_endpoint: str | None = Field(
         None, description="The Hub's address; by default `HF_ENDPOINT` or huggingface.co"

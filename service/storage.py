@@ -55,6 +55,10 @@ class Storage:
                 else self._fs.open(self._path(key), "rb")
             )
 
+    def exists(self, key: str) -> bool:
+        with _as_os_error():
+            return self._fs.exists(self._path(key))
+
     def size(self, key: str) -> int:
         with _as_os_error():
             return self._fs.size(self._path(key))

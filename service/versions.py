@@ -19,6 +19,7 @@ from ..submissions.schemas import PackDetail, PackSummary
 from .db.tables import JobRow, PackRow
 from .errors import Conflict, NotFound
 from .host import Host
+from .jobs.baselines import queue_baselines
 from .jobs.queue import enqueue
 from .storage import pack_key
 
@@ -43,9 +44,7 @@ def add_pack(host: Host, folder: Path, progress: Progress = silent) -> tuple[Pac
         with host.db.write() as session:
             session.add(row)
             session.flush()
-            queue_baselines(
-                host, session, row, [baseline.name for baseline in suited_to(pack.manifest)]
-            )
+            queue_baselines(host, session, row, [b.name for b in suited_to(pack.manifest)])
             enqueue(host, session, "plots", row.digest)
             if host.settings.hub_namespace:
                 queue_publishing(host, session, row)
@@ -56,19 +55,13 @@ def add_pack(host: Host, folder: Path, progress: Progress = silent) -> tuple[Pac
     return row, True
 
 
-def queue_baselines(
-    host: Host, session: Session, row: PackRow, names: Iterable[str]
-) -> list[JobRow]:
-    return [enqueue(host, session, "baseline", row.digest, model=name) for name in names]
-
-
-def chosen_baselines(host: Host, row: PackRow, names: Iterable[str]) -> list[str]:
-    """`names` once checked, or every baseline that suits the pack."""
+def chosen_baselines(
+    host: Host, row: PackRow, names: Iterable[str], neural: bool = False
+) -> list[str]:
+    """`names` once checked, or else the heuristics that suit the pack, or its neural models."""
     manifest = host.manifest(row.digest)
-    return [
-        baseline.name
-        for baseline in [find_baseline(n, manifest) for n in names] or suited_to(manifest)
-    ]
+    named = [find_baseline(name, manifest) for name in names]
+    return [baseline.name for baseline in named or suited_to(manifest, neural)]
 
 
 def queue_publishing(

@@ -15,6 +15,7 @@ from ..packs.load import PackLike, load, remote_ref
 from ..packs.pack import Pack
 from ..packs.places import server_url
 from ..packs.progress import Progress, silent
+from ..packs.refs import PackRef
 from .credentials import find_token
 from .predictions import PredictionsLike, aligned
 from .report import Comparison
@@ -44,16 +45,17 @@ class Client:
         self._transport = Transport(self.server, patience)
 
     def packs(self) -> list[PackSummary]:
+        """Every version of every pack on the server."""
         return self._transport.call(PackList, "GET", "/packs").packs
 
     def describe(self, pack: PackLike) -> PackDetail:
+        """A pack's manifest and limits. Raises if `pack` is at hand and is not the server's."""
         path, digest = self._locate(pack)
         detail = self._transport.call(PackDetail, "GET", path)
         if digest and digest != detail.digest:
             raise PackError(
                 f"Your {detail.ref} (digest {digest[:12]}) is not the one on {self.server} (digest "
-                f"{detail.digest[:12]}). It was built apart: download the server's and "
-                "predict that."
+                f"{detail.digest[:12]}). It was built apart: download the server's, and use that."
             )
         return detail
 
@@ -70,6 +72,7 @@ class Client:
         return self._adopt(self._transport.call(Credentials, "POST", "/token/rotate", **options))
 
     def revoke_token(self) -> None:
+        """End this client's token. Only the host can then issue another."""
         self._transport.send("DELETE", "/token", token=self._required_token())
 
     def team(self) -> Team:
@@ -109,6 +112,7 @@ class Client:
         return self.wait(submission.id, progress=progress) if wait else submission
 
     def submission(self, submission_id: str) -> Submission:
+        """A submission's status, and its report or error."""
         path = f"/submissions/{quote(submission_id, safe='')}"
         return self._transport.call(Submission, "GET", path, token=self.token)
 
@@ -120,9 +124,8 @@ class Client:
         while (state := self.submission(submission_id)).status in ("queued", "scoring"):
             if time.monotonic() > give_up:
                 raise ServerError(
-                    f"Submission {state.id} is still {state.status} after {timeout:g} s, "
-                    "and is not "
-                    f"lost. Check later with `linkboard entry {state.id}`.",
+                    f"Submission {state.id} is still {state.status} after {timeout:g} s, and is "
+                    f"not lost. Check later with `linkboard entry {state.id}`.",
                     "timeout",
                 )
             progress("Waiting for the score", int(state.status == "scoring"), 2)
@@ -158,6 +161,7 @@ class Client:
         return self._transport.send("GET", path, params={**filters, **(region or {})}).text
 
     def compare(self, pack: PackLike, a: str, b: str) -> Comparison:
+        """The paired comparison of two entries, by their ids."""
         path = f"{self._path(self.describe(pack))}/compare"
         return self._transport.call(
             Comparison, "GET", path, params={"a": a, "b": b}, token=self.token
@@ -189,7 +193,7 @@ class Client:
         return self._path(pack), pack.digest
 
     @staticmethod
-    def _path(pack: Any) -> str:
+    def _path(pack: Pack | PackRef | PackSummary) -> str:
         return f"/packs/{pack.name}/{pack.version}"
 
     def _adopt(self, credentials: Credentials) -> Credentials:

@@ -45,9 +45,9 @@ class Transport:
         """A server that has answered before is given time to come back from a restart."""
         if token and not (token.isascii() and token.isprintable()):
             raise InputError("The token holds characters that no token has. Copy it again.")
-        headers = options.pop("headers", {}) | (
-            {"Authorization": f"Bearer {token}"} if token else {}
-        )
+        headers = options.pop("headers", {})
+        if token:
+            headers["Authorization"] = f"Bearer {token}"
         give_up, pause = time.monotonic() + self._patience, 0.1
         while True:
             patient = repeatable and time.monotonic() < give_up
@@ -81,9 +81,8 @@ class Transport:
     def _not_linkboard(self, reply: httpx2.Response) -> ServerError:
         moved = f", pointing to {reply.headers['location']}" if reply.has_redirect_location else ""
         return ServerError(
-            f"{self.server} answered {reply.status_code} {reply.reason_phrase}{moved}, and "
-            "not as a "
-            "Linkboard server does. Check the address, or the proxy in front of it.",
+            f"{self.server} answered {reply.status_code} {reply.reason_phrase}{moved}, and not as "
+            "a Linkboard server does. Check the address, or the proxy in front of it.",
             status=reply.status_code,
         )
 

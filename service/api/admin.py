@@ -9,12 +9,7 @@ from ..context import boards, caller, host
 from ..entries import hide_entry
 from ..jobs.queue import job_state
 from ..orders import order_archive, order_build
-from ..versions import (
-    close_version,
-    find_version,
-    queue_publishing,
-    summary_of,
-)
+from ..versions import close_version, find_version, queue_publishing, summary_of
 from .routing import PACK, api_blueprint, needs_token
 
 blueprint = api_blueprint("admin", "Hosting")
@@ -40,6 +35,7 @@ def create_pack() -> JobState:
     A worker generates, audits and registers it, then queues its baselines and its publishing.
     """
     if request.mimetype in ARCHIVE_TYPES:
+        request.max_content_length = host().settings.max_upload_bytes
         job = order_archive(host(), request.stream, request.content_length or 0)
     else:
         job = order_build(host(), request.get_json(force=True))

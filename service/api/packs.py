@@ -12,7 +12,7 @@ from ..board.lookups import compare_entries
 from ..context import host, site_url, standings_of, viewer
 from ..errors import NotFound
 from ..versions import all_versions, detail_of, find_version, summary_of
-from .routing import PACK, api_blueprint
+from .routing import PACK, api_blueprint, heeds_token, text_reply
 
 blueprint = api_blueprint("packs", "Packs and boards")
 
@@ -58,11 +58,7 @@ def read_board(name: str, version: int, query: BoardQuery) -> Response:
 
 @blueprint.get(f"{PACK}/leaderboard.<kind>")
 @blueprint.input(BoardQuery, location="query", arg_name="query")
-@blueprint.doc(
-    responses={
-        200: {"description": "The export", "content": {media: {} for media in MEDIA_TYPES.values()}}
-    }
-)
+@blueprint.doc(responses=text_reply("The export", *MEDIA_TYPES.values()))
 def export_board(name: str, version: int, kind: str, query: BoardQuery) -> Response:
     """Export the whole board as csv, as a LaTeX table (tex), or its citation (bib)"""
     standings = standings_of(name, version)
@@ -81,6 +77,7 @@ def export_board(name: str, version: int, kind: str, query: BoardQuery) -> Respo
 
 
 @blueprint.get(f"{PACK}/compare")
+@heeds_token(blueprint)
 @blueprint.input(Pair, location="query", arg_name="pair")
 @blueprint.output(Comparison)
 def compare(name: str, version: int, pair: Pair) -> Comparison:

@@ -34,6 +34,16 @@ def needs_token(blueprint: APIBlueprint, admin: bool = False) -> Callable[[View]
     return decorate
 
 
+def heeds_token(blueprint: APIBlueprint) -> Callable[[View], View]:
+    """Say in the OpenAPI document that a token is not needed, but may show more."""
+    return blueprint.doc(security=[{}, {BEARER: []}])
+
+
+def text_reply(description: str, *media_types: str) -> dict[int | str, Any]:
+    """How the OpenAPI document describes a reply that is not JSON."""
+    return {200: {"description": description, "content": {media: {} for media in media_types}}}
+
+
 def complete_spec(spec: Any) -> Any:
     """Add what APIFlask cannot see: the one error shape, and bodies that are files."""
     error_schema = ErrorReply.model_json_schema(ref_template="#/components/schemas/{model}")

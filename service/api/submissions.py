@@ -10,7 +10,7 @@ from ..entries import change_entry
 from ..intake import accept
 from ..rates import count_upload
 from ..versions import find_version
-from .routing import PACK, api_blueprint, needs_token
+from .routing import PACK, api_blueprint, heeds_token, needs_token
 
 blueprint = api_blueprint("submissions", "Submissions")
 
@@ -36,6 +36,7 @@ def submit(name: str, version: int, details: EntryDetails) -> Submission:
 
 
 @blueprint.get("/submissions/<submission_id>")
+@heeds_token(blueprint)
 @blueprint.output(Submission)
 def read_submission(submission_id: str) -> Submission:
     """Read a submission's status, and its report or error

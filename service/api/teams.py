@@ -5,7 +5,7 @@ from ..accounts import revoke, rotate, sign_up
 from ..context import address, caller, host, team_of, viewer
 from ..entries import team_page
 from ..rates import count_signup
-from .routing import api_blueprint, needs_token
+from .routing import api_blueprint, heeds_token, needs_token
 
 blueprint = api_blueprint("teams", "Teams")
 
@@ -20,6 +20,7 @@ def create_team(details: SignUp) -> Credentials:
 
 
 @blueprint.get("/teams/<team_id>")
+@heeds_token(blueprint)
 @blueprint.output(Team)
 def read_team(team_id: str) -> Team:
     """Read a team's public entries"""

@@ -37,8 +37,7 @@ class GridAnalysis(BaseModel):
     coupling: list[Group] = Field(description="Each combination of beta and beta_b")
     spread: dict[str, list[float]] = Field(
         description="For each entry, the standard deviation at a parameter's highest value less "
-        "that at "
-        "its lowest"
+        "that at its lowest"
     )
 
 
@@ -53,6 +52,7 @@ class Analysed(BaseModel):
     id: str
     method: str
     team: str
+    baseline: bool
 
 
 class Analysis(BaseModel):
@@ -70,7 +70,7 @@ def analyse(standings: Standings, ids: list[str]) -> Analysis:
     chosen = [entry for entry in board if entry.id in ids][:MAX_ENTRIES] or _leaders(board)
     analysis = Analysis(
         pack=standings.pack.ref,
-        entries=[Analysed(id=e.id, method=e.method, team=e.team) for e in chosen],
+        entries=[Analysed.model_validate(entry, from_attributes=True) for entry in chosen],
     )
     if standings.pack.task == "temporal":
         analysis.negatives = [_robustness(entry, board) for entry in chosen]
@@ -121,9 +121,8 @@ def analyse_grid(standings: Standings, headlines: list[np.ndarray]) -> GridAnaly
 def _leaders(board: list[BoardEntry]) -> list[BoardEntry]:
     """The best entrants, leaving room for the best baselines to measure them by."""
     baselines = [entry.id for entry in board if entry.baseline]
-    entrants = [entry.id for entry in board if not entry.baseline][
-        : MAX_ENTRIES - min(len(baselines), 3)
-    ]
+    room = MAX_ENTRIES - min(len(baselines), 3)
+    entrants = [entry.id for entry in board if not entry.baseline][:room]
     chosen = {*entrants, *baselines[: MAX_ENTRIES - len(entrants)]}
     return [entry for entry in board if entry.id in chosen]
 

@@ -53,7 +53,7 @@ class Standings:
             listed = _listed(session, row)
             self.best = _best_of_each_method(listed)
             # Only a new or rescored entry is read again.
-            self._results = {
+            self._results: dict[tuple[str, float | None], Result] = {
                 _version(entry): known.get(_version(entry)) or self.read_result(session, entry)
                 for entry in self.best
             }

@@ -1,5 +1,4 @@
-"""The tables. Times are seconds since 1970. Keys are random text, so rows move between
-databases."""
+"""The tables. Times are seconds since 1970. Keys are random, so rows move between databases."""
 
 import secrets
 import time
@@ -148,6 +147,7 @@ class WorkerRow(Base):
     __tablename__ = "workers"
 
     id: Mapped[str] = mapped_column(primary_key=True)
+    machine: Mapped[str]
     queue: Mapped[str]
     device: Mapped[str]
     seen_at: Mapped[float]

@@ -13,7 +13,8 @@ from ..board.exports import latex_text
 _SPLIT_NAMES = {"val": "validation"}
 # The Hub refuses a card whose licence it does not know, so any other is named in the text.
 _HUB_LICENCES = re.compile(
-    r"unknown|mit|apache-2\.0|bsd-[23]-clause|gpl-[23]\.0|cc0-1\.0|odbl|odc-by|pddl|cc-by(-nc)?(-sa|-nd)?-4\.0"
+    r"unknown|mit|apache-2\.0|bsd-[23]-clause|gpl-[23]\.0|cc0-1\.0|odbl|odc-by|pddl"
+    r"|cc-by(-nc)?(-sa|-nd)?-4\.0"
 )
 
 
@@ -66,8 +67,8 @@ def dataset_card(
         _text(manifest.description),
         f"A Linkboard benchmark. Tag `v{manifest.version}` never moves."
         + (f" [See the leaderboard]({board})." if board else ""),
-        f"```python\nimport linkboard\n\npack = linkboard.load({source})\nqueries = "
-        'pack.queries("test")\n```',
+        f"```python\nimport linkboard\n\npack = linkboard.load({source})\n"
+        'queries = pack.queries("test")\n```',
         "## Statistics",
         "\n".join(
             [

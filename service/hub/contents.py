@@ -25,8 +25,7 @@ class RepoFile:
 def repo_files(
     host: Host, row: PackRow, repo_id: str, sealed: bool, plots: bool = False
 ) -> dict[str, RepoFile]:
-    """`public/` at the root, with a card; and `sealed/` if it is asked for and the version is
-    closed."""
+    """`public/` at the root, with a card; and `sealed/` if asked for, once it is closed."""
     manifest = host.manifest(row.digest)
     files = {
         path.removeprefix("public/"): RepoFile(entry.size, entry.sha256, pack_key(row.digest, path))

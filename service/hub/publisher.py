@@ -59,8 +59,7 @@ class Publisher:
                 if attempt + 1 < _TRIES:
                     time.sleep(pause)
         raise ServerError(
-            f"Publishing {row.ref} to {repo} keeps failing: {failure}. Publishing again "
-            "later is safe."
+            f"Publishing {row.ref} to {repo} keeps failing: {failure}. Trying again later is safe."
         )
 
     def _publish(self, row: PackRow, repo: str) -> dict[str, str]:
@@ -73,19 +72,15 @@ class Publisher:
             (other for other in all_versions(self._host, row.name) if other.hub_repo == repo), row
         )
         if newest.version > row.version:
-            self._commit(
-                newest,
-                repo,
-                repo_files(self._host, newest, repo, bool(newest.hub_closed_commit), plots=True),
-            )
+            sealed = bool(newest.hub_closed_commit)
+            self._commit(newest, repo, repo_files(self._host, newest, repo, sealed, plots=True))
         return record
 
     def _tagged(self, row: PackRow, repo: str, sealed: bool) -> str:
         tag = revision_of(row.version, sealed)
         files = repo_files(self._host, row, repo, sealed, plots=True)
-        if tag not in {
-            ref.name for ref in self._api.list_repo_refs(repo, repo_type="dataset").tags
-        }:
+        tags = self._api.list_repo_refs(repo, repo_type="dataset").tags
+        if tag not in {ref.name for ref in tags}:
             commit = self._commit(row, repo, files)
             if fault := self._fault_in(repo, commit, files):
                 raise _Unsettled(f"reading {repo} back showed that {fault}")
@@ -106,9 +101,8 @@ class Publisher:
         listed = self._listing(repo, head)
         stale = [path for path in listed if path not in files]
         changed = [path for path, file in files.items() if not _is_same(listed.get(path), file)]
-        paths = sorted(
-            [*stale, *changed], key=lambda path: path == MANIFEST_FILE
-        )  # the manifest last
+        # The manifest goes last, so that it never promises a file that is not there yet.
+        paths = sorted([*stale, *changed], key=lambda path: path == MANIFEST_FILE)
         batches = [
             paths[start : start + _FILES_PER_COMMIT]
             for start in range(0, len(paths), _FILES_PER_COMMIT)
@@ -174,13 +168,12 @@ def _pause_for(error: BaseException, attempt: int, repo: str) -> float:
     while cause and not isinstance(cause, hub_errors.HfHubHTTPError):
         cause = cause.__cause__
     pause = _FIRST_PAUSE * 2**attempt
-    if cause is None:
+    if not isinstance(cause, hub_errors.HfHubHTTPError):
         return pause
     status, asked = cause.response.status_code, cause.response.headers.get("Retry-After", "")
     if status < 500 and status not in (408, 409, 412, 429):  # 412: another commit came first
         raise PackError(
             f"The Hub refused the work on {repo} with status {status}: "
-            f"{cause.server_message or cause}. "
-            "Check that LINKBOARD_HUB_TOKEN may write to that namespace."
+            f"{cause.server_message or cause}. Check that LINKBOARD_HUB_TOKEN may write there."
         ) from error
     return min(max(pause, int(asked) if asked.isdigit() else 0), _LONGEST_PAUSE)

@@ -30,6 +30,7 @@ class HubNotFound(NotFound):
 @blueprint.get(_API)
 @blueprint.get(f"{_API}/revision/<revision>")
 def describe(namespace: str, name: str, revision: str = "main") -> dict[str, Any]:
+    """A version's commit, card and files"""
     row, commit, files = _revision(namespace, name, revision)
     return {
         "id": f"{namespace}/{name}",
@@ -44,6 +45,7 @@ def describe(namespace: str, name: str, revision: str = "main") -> dict[str, Any
 @blueprint.get(f"{_API}/tree/<revision>")
 @blueprint.get(f"{_API}/tree/<revision>/<path:folder>")
 def tree(namespace: str, name: str, revision: str, folder: str = "") -> Response:
+    """List a folder"""
     entries = _entries(_revision(namespace, name, revision)[2])
     prefix = f"{folder.strip('/')}/" if folder else ""
     deep = request.args.get("recursive", "").lower() in ("true", "1")
@@ -59,12 +61,14 @@ def tree(namespace: str, name: str, revision: str, folder: str = "") -> Response
 
 @blueprint.post(f"{_API}/paths-info/<revision>")
 def paths_info(namespace: str, name: str, revision: str) -> Response:
+    """Describe some paths"""
     entries = _entries(_revision(namespace, name, revision)[2])
     return jsonify([entries[path] for path in request.form.getlist("paths") if path in entries])
 
 
 @blueprint.get("/datasets/<namespace>/<name>/resolve/<revision>/<path:path>")
 def resolve(namespace: str, name: str, revision: str, path: str) -> Response:
+    """Download a file, or a range of it"""
     _, commit, files = _revision(namespace, name, revision)
     # The path is only ever a key into the listing, so no spelling of it reaches another file.
     if (file := files.get(path)) is None:
@@ -83,7 +87,8 @@ def resolve(namespace: str, name: str, revision: str, path: str) -> Response:
     response.set_etag(file.sha256)
     response.headers["X-Repo-Commit"] = commit
     response.call_on_close(content.close)
-    return response.make_conditional(request, accept_ranges=True, complete_length=file.size)
+    response.make_conditional(request, accept_ranges=True, complete_length=file.size)
+    return response
 
 
 def _revision(namespace: str, name: str, revision: str) -> tuple[PackRow, str, dict[str, RepoFile]]:

@@ -3,24 +3,26 @@
 It reads a claim from each line of its input, and writes events as lines of JSON.
 """
 
-import errno
 import json
 import logging
 import os
 import sys
 import threading
 import time
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TextIO
 
 from sqlalchemy.exc import InterfaceError, OperationalError
 
 from ...packs.errors import LinkboardError, ServerError
-from ..errors import DiskFull
+from ...packs.progress import Progress
+from ..errors import DiskFull, is_disk_full
 from ..host import Host
 from ..logs import configure_logging
 from ..settings import Settings
 from .handlers import HANDLERS
+from .process import Fault
 from .queue import Claim, LeaseLost
 from .scoring import backend_for
 
@@ -42,7 +44,7 @@ class _Events:
             self.send(event="progress", stage=stage, done=int(done), total=int(total))
 
 
-def main(queue: str) -> None:
+def main(queue: str, scratch: Path) -> None:
     # Whatever a library prints must not land among the events.
     events = _Events(os.fdopen(os.dup(1), "w"))
     os.dup2(2, 1)
@@ -52,13 +54,11 @@ def main(queue: str) -> None:
     if queue != "score" and hasattr(os, "nice"):
         os.nice(10)  # researchers are waiting for scores, and nobody for this
     host = Host(Settings.read(), migrate=False)
-    host.scratch = host.scratch / f"job-{os.environ['LINKBOARD_CHILD']}"
-    events.send(
-        event="ready",
-        device=backend_for(host.settings.device).name if queue == "score" else host.settings.device,
-    )
+    host.scratch = scratch
+    device = host.settings.device
+    events.send(event="ready", device=backend_for(device).name if queue == "score" else device)
     while True:
-        events.send(event="end", **_attempt(host, claims.get(), events))
+        events.send(event="end", fault=attempt(host, claims.get(), events.progress))
 
 
 def _read_claims(claims: "SimpleQueue[Claim]") -> None:
@@ -67,38 +67,25 @@ def _read_claims(claims: "SimpleQueue[Claim]") -> None:
     os._exit(0)  # the worker is gone, and with it the lease
 
 
-def _attempt(host: Host, claim: Claim, events: _Events) -> dict[str, Any]:
-    """Why the job did not finish, and whether another try could help; empty if it finished."""
+def attempt(host: Host, claim: Claim, progress: Progress) -> Fault | None:
+    """Do a job, and say why if it did not finish."""
     try:
-        HANDLERS[claim.kind](host, claim, events.progress)
+        HANDLERS[claim.kind](host, claim, progress)
     except LeaseLost:
         log.warning("Job %s was handed to another worker", claim.id)
     except MemoryError:
-        return {
-            "reason": "The worker ran out of memory. The host can give it more.",
-            "retry": False,
-        }
+        return Fault("The worker ran out of memory. The host can give it more.")
     except LinkboardError as error:
-        return {"reason": str(error), "retry": isinstance(error, ServerError | DiskFull)}
+        return Fault(str(error), retry=isinstance(error, ServerError | DiskFull))
     except (OSError, OperationalError, InterfaceError) as error:
         log.warning("Job %s was interrupted: %s", claim.id, error)
-        full = getattr(error, "errno", None) == errno.ENOSPC
-        reason = (
-            str(DiskFull())
-            if full
-            else "The server's database or file storage failed. Its log has the details."
-        )
-        return {"reason": reason, "retry": True}
+        broken = "The server's database or file storage failed. Its log has the details."
+        return Fault(str(DiskFull()) if is_disk_full(error) else broken, retry=True)
     except Exception:
         log.exception("Job %s failed", claim.id)
-        return {
-            "reason": "Linkboard met a fault of its own. The server's log has the details, "
-            "under job "
-            f"{claim.id}.",
-            "retry": False,
-        }
-    return {}
+        return Fault(f"Linkboard met a fault of its own. The server's log has it under {claim.id}.")
+    return None
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1], Path(sys.argv[2]))

@@ -4,38 +4,18 @@ import tarfile
 from collections.abc import Callable
 from pathlib import Path
 
-from ...baselines.registry import BASELINES, run_baseline
 from ...packs.errors import InputError, LinkboardError
 from ...packs.progress import Progress
-from ...submissions.predictions import aligned
-from ...submissions.schemas import EntryDetails
-from ...submissions.writer import write_values
-from ..db.tables import BASELINES_TEAM, PackRow
+from ..db.tables import PackRow
 from ..errors import NotFound
 from ..host import Host
-from ..intake import accept
 from ..storage import plot_key
 from ..versions import add_pack, find_version, touch, version_taken
+from .baselines import baseline, train
 from .queue import Claim, finishing
 from .scoring import score
 
 MAX_ARCHIVE_EXPANSION = 20  # a pack's tables are compressed already
-
-
-def baseline(host: Host, claim: Claim, progress: Progress) -> None:
-    """A baseline is an ordinary entrant: it writes a file, which is queued like any other."""
-    model, pack = BASELINES[claim.payload["model"]], host.pack(claim.subject)
-    values = aligned(pack.manifest, run_baseline(model.name, pack, "test", progress), "test")
-    command = f"linkboard baseline {model.name} {pack.ref} --out predictions.csv"
-    details = EntryDetails(method=model.name, description=f"{model.description} Made by: {command}")
-    with host.workspace() as folder:
-        write_values(pack.manifest, values, path := folder / "predictions.parquet", "test")
-        with path.open("rb") as file:
-            row = accept(
-                host, _pack_row(host, claim), BASELINES_TEAM, details, file, path.stat().st_size
-            )
-    with finishing(host, claim, submission=row.id):
-        pass
 
 
 def plots(host: Host, claim: Claim, progress: Progress) -> None:
@@ -131,6 +111,7 @@ HANDLERS: dict[str, Callable[[Host, Claim, Progress], None]] = {
     "score": score,
     "rescore": score,
     "baseline": baseline,
+    "train": train,
     "plots": plots,
     "publish": publish,
     "generate": generate,

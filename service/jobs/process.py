@@ -9,7 +9,7 @@ import threading
 from contextlib import suppress
 from dataclasses import asdict
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 
@@ -18,22 +18,23 @@ from ..host import Host
 from .queue import Claim
 
 
+class Fault(NamedTuple):
+    """Why a job did not finish, and whether another try could help."""
+
+    reason: str
+    retry: bool = False
+
+
 class ChildProcess:
     """Spawned, not forked: neither CUDA nor numba's threads survive a fork."""
 
     def __init__(self, host: Host, queue: str) -> None:
-        name = new_id()
-        self._scratch = host.scratch / f"job-{name}"
+        self._scratch = host.scratch / f"job-{new_id()}"
         self._scratch.mkdir(parents=True)
-        own = {
-            "LINKBOARD_CHILD": name,
-            "TMPDIR": str(self._scratch),
-            "HF_HUB_DISABLE_PROGRESS_BARS": "1",
-        }
+        own = {"TMPDIR": str(self._scratch), "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
         self._process = subprocess.Popen(
-            # -P: a researcher's own `linkboard` folder in the working directory must not be
-            # imported.
-            [sys.executable, "-P", "-m", f"{__package__}.child", queue],
+            # -P: a `linkboard` folder in the working directory must not be imported.
+            [sys.executable, "-P", "-m", f"{__package__}.child", queue, self._scratch],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | host.settings.as_environment() | own,

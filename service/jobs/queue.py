@@ -19,10 +19,12 @@ if TYPE_CHECKING:
     from ..host import Host
 
 # Scoring has a queue to itself, so that nothing a host starts can delay a researcher.
+# Training has one too, so that days of it cannot keep a new board empty.
 QUEUE_OF = {
     "score": "score",
-    "baseline": "train",
-    "rescore": "train",
+    "train": "train",
+    "baseline": "build",
+    "rescore": "build",
     "generate": "build",
     "add": "build",
     "plots": "build",

@@ -10,7 +10,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from ..db.tables import new_id
 from ..host import Host
-from .process import ChildProcess
+from .process import ChildProcess, Fault
 from .queue import Claim, LeaseLost, claim_next, give_up, hand_back, has_work, renew
 
 log = logging.getLogger("linkboard.jobs")
@@ -60,16 +60,10 @@ class Runner:
                 return
             started = time.monotonic()
             with suppress(LeaseLost):
-                outcome = self._supervise(child, claim)
-                if outcome.get("reason"):
-                    give_up(self._host, claim, outcome["reason"], outcome["retry"])
-                log.info(
-                    "Job %s (%s) after %.1f s: %s",
-                    claim.id,
-                    claim.kind,
-                    time.monotonic() - started,
-                    outcome.get("reason", "done"),
-                )
+                if fault := self._supervise(child, claim):
+                    give_up(self._host, claim, *fault)
+                seconds, outcome = time.monotonic() - started, fault.reason if fault else "done"
+                log.info("Job %s (%s) after %.1f s: %s", claim.id, claim.kind, seconds, outcome)
 
     def _warm_child(self) -> ChildProcess | None:
         if self._child and self._child.alive:
@@ -84,7 +78,7 @@ class Runner:
         self._child, self.device = child, event["device"]
         return child
 
-    def _supervise(self, child: ChildProcess, claim: Claim) -> dict[str, Any]:
+    def _supervise(self, child: ChildProcess, claim: Claim) -> Fault | None:
         settings = self._host.settings
         allowed = (
             settings.score_deadline_seconds
@@ -112,31 +106,21 @@ class Runner:
                     renew(self._host, claim, progress)
         if child.memory() > settings.job_memory_bytes // 2:
             self._discard_child()  # what one job left behind must not count against the next
-        return event
+        return event["fault"] and Fault(*event["fault"])
 
     def _fault(
         self, child: ChildProcess, event: dict[str, Any], seconds: float, allowed: float
-    ) -> dict[str, Any] | None:
+    ) -> Fault | None:
         cap = self._host.settings.job_memory_bytes
         if event["event"] == "died":
-            return {
-                "reason": f"Its process was killed or crashed (status {event['status']}).",
-                "retry": True,
-            }
+            return Fault(f"Its process was killed or crashed (status {event['status']}).", True)
         if seconds > allowed:
-            return {
-                "reason": f"It passed the deadline of {allowed:g} s and was stopped. The host can "
-                "raise that.",
-                "retry": False,
-            }
-        if child.memory() > cap:
-            return {
-                "reason": f"It passed the memory cap of {cap // 2**20:,} MiB and was stopped. "
-                "The host "
-                "can raise that.",
-                "retry": False,
-            }
-        return None
+            limit = f"deadline of {allowed:g} s"
+        elif child.memory() > cap:
+            limit = f"memory cap of {cap // 2**20:,} MiB"
+        else:
+            return None
+        return Fault(f"It passed the {limit} and was stopped. The host can raise that.")
 
     def _discard_child(self) -> None:
         if self._child:

@@ -5,6 +5,7 @@ import time
 from functools import cache, lru_cache
 
 import numpy as np
+from sqlalchemy.orm import Session
 
 from ...baselines.registry import run_baseline
 from ...evaluation.backend import choose_backend
@@ -33,8 +34,7 @@ def score(host: Host, claim: Claim, progress: Progress) -> None:
     with host.storage.local(predictions_key(row.id)) as path:
         if describe_file(path).sha256 != row.sha256:
             raise DamagedPackError(
-                "The stored file differs from the upload, so the server's storage damaged "
-                "it. Submit it again."
+                "The stored file differs from the upload: the storage damaged it. Submit it again."
             )
         try:
             values = read_predictions(pack.manifest, path, "test", label="The file")
@@ -46,19 +46,27 @@ def score(host: Host, claim: Claim, progress: Progress) -> None:
     shown = resolve_part(pack.manifest, "test", "public")
     parts: list[Part] = [shown, "private"] if shown == "public" else [shown]
     scores = score_blocks(pack, values, "test", parts, backend, progress)
-    reports = {part: summarise(pack, scores[part], "test", part, backend.name) for part in parts}
     correlation = _edgebank_correlation(pack, values) if pack.task == "temporal" else None
     with finishing(host, claim) as session:
         row = session.get_one(SubmissionRow, row.id)
-        row.status, row.error, row.scored_at = "scored", None, time.time()
-        row.report, row.headline = reports[shown].model_dump(), reports[shown].headline.value
-        row.final_report = reports["private"].model_dump() if "private" in reports else None
-        row.fingerprint, row.edgebank_correlation = _fingerprint(scores[shown]), correlation
-        for part in parts:
-            session.merge(
-                BlocksRow(submission_id=row.id, part=part, content=scores[part].to_bytes())
-            )
-        touch(session, row.pack_digest)
+        row.edgebank_correlation = correlation
+        record_scores(session, row, pack, scores, backend.name)
+
+
+def record_scores(
+    session: Session, row: SubmissionRow, pack: Pack, scores: dict[Part, BlockScores], device: str
+) -> None:
+    """`scores` holds the part that is served and, where answers are hidden, the private part."""
+    for part, blocks in scores.items():
+        report = summarise(pack, blocks, "test", part, device)
+        if part == "private":
+            row.final_report = report.model_dump()
+        else:
+            row.report, row.headline = report.model_dump(), report.headline.value
+            row.fingerprint = _fingerprint(blocks)
+        session.merge(BlocksRow(submission_id=row.id, part=part, content=blocks.to_bytes()))
+    row.status, row.error, row.scored_at = "scored", None, time.time()
+    touch(session, row.pack_digest)
 
 
 def _reject(host: Host, claim: Claim, reason: str) -> None:
@@ -69,8 +77,7 @@ def _reject(host: Host, claim: Claim, reason: str) -> None:
 
 
 def _fingerprint(scores: BlockScores) -> str:
-    """Of the served part's results: it ignores the private part, the file's form and
-    any rescaling."""
+    """Of the served results, so it ignores the private part, the file's form and rescaling."""
     digest = hashlib.sha256()
     for key in sorted(scores.values):
         digest.update(np.nan_to_num(scores.values[key], nan=-1).tobytes())
@@ -92,8 +99,6 @@ def _edgebank_correlation(pack: Pack, values: np.ndarray) -> float | None:
 @lru_cache(maxsize=8)
 def _edgebank_on_random(pack: Pack) -> tuple[np.ndarray, np.ndarray]:
     answers = pack.store.read("answers/test", ["query_id", "track"]).to_pandas()
-    slots = (
-        answers["query_id"][answers["track"] == "random"].to_numpy()
-        - pack.manifest.splits["test"].first_query_id
-    )
+    ids = answers["query_id"][answers["track"] == "random"].to_numpy()
+    slots = ids - pack.manifest.splits["test"].first_query_id
     return slots, run_baseline("edgebank", pack)[slots]

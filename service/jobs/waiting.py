@@ -15,7 +15,8 @@ from .worker import live_workers, working
 
 def finish_jobs(host: Host, jobs: Sequence[JobRow], progress: Progress) -> list[JobState]:
     """The jobs' final states. Raises if any failed."""
-    states, helped = [], set[str]()
+    states: list[JobState] = []
+    helped: set[str] = set()
     with ExitStack() as helpers:
         for job in jobs:
             while (state := job_state(host, job.id)).status in ("queued", "running"):

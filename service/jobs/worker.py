@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import socket
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -55,6 +56,11 @@ def live_workers(session: Session) -> list[WorkerRow]:
     return list(session.scalars(select(WorkerRow).where(recent).order_by(WorkerRow.queue)))
 
 
+def queues_worked_here(host: Host) -> list[str]:
+    with host.db.read() as session:
+        return [row.queue for row in live_workers(session) if row.machine == socket.gethostname()]
+
+
 def _require_device(device: str) -> None:
     """Say so now, rather than have each child die of it."""
     require_extra("models", f"Working on '{device}'")
@@ -63,6 +69,7 @@ def _require_device(device: str) -> None:
 
 def _consume(host: Host, runner: Runner, stopping: threading.Event) -> None:
     app = host.broker.new_app()
+    app.set_current()  # for this thread: Celery looks a task up in the current app
 
     @app.task(name=DRAIN_TASK, shared=False)
     def drain() -> None:
@@ -104,7 +111,7 @@ def _sweep(host: Host, runners: list[Runner], stopping: threading.Event) -> None
                     host.broker.wake(runner.queue)
             overlooked = waiting
             if time.monotonic() - beaten > _HEARTBEAT_SECONDS:
-                _beat(host, runners)
+                beat(host, runners)
                 beaten = time.monotonic()
         except SQLAlchemyError as error:
             log.warning("The database is not answering: %s", str(error).splitlines()[0])
@@ -112,13 +119,12 @@ def _sweep(host: Host, runners: list[Runner], stopping: threading.Event) -> None
         stopping.wait(_SWEEP_SECONDS)
 
 
-def _beat(host: Host, runners: list[Runner]) -> None:
+def beat(host: Host, runners: list[Runner]) -> None:
     now = time.time()
     with host.db.write() as session:
         for runner in runners:
-            session.merge(
-                WorkerRow(id=runner.id, queue=runner.queue, device=runner.device, seen_at=now)
-            )
+            facts = {"queue": runner.queue, "device": runner.device, "seen_at": now}
+            session.merge(WorkerRow(id=runner.id, machine=socket.gethostname(), **facts))
         session.execute(delete(WorkerRow).where(WorkerRow.seen_at < now - 3600))
         session.execute(delete(RateRow).where(RateRow.resets_at < now - 60))
 

@@ -16,6 +16,7 @@ from ..errors import Refusal, Unauthorised
 from ..failures import reply_to
 from ..intake import accept
 from ..rates import count_signup, count_upload
+from ..versions import find_version
 from .browse import PACK, pack_context
 from .session import refuse_foreign_forms, remember, signed_in
 
@@ -26,6 +27,7 @@ _FORM_FAULTS = (Refusal, InputError, ValidationError)
 
 @blueprint.get("/account")
 def account(**context: Any) -> Response:
+    """Sign-up and sign-in, or your team's submissions"""
     token = signed_in()
     team = team_page(host(), token.team_id, token) if token and token.team_id else None
     invited = host().settings.signup == "invited"
@@ -35,6 +37,7 @@ def account(**context: Any) -> Response:
 
 @blueprint.post("/account/signup")
 def signup() -> Response:
+    """Sign up"""
     try:
         details = SignUp.model_validate(request.form.to_dict())
         count_signup(host(), address())
@@ -45,6 +48,7 @@ def signup() -> Response:
 
 @blueprint.post("/account/signin")
 def signin() -> Response:
+    """Sign in with a token"""
     token = request.form.get("token", "").strip()
     try:
         team_of(authenticate(host(), token))
@@ -55,16 +59,19 @@ def signin() -> Response:
 
 @blueprint.post("/account/signout")
 def signout() -> Response:
+    """Sign out"""
     return remember(_go(url_for(".account")), None)
 
 
 @blueprint.post("/account/rotate")
 def rotate_token() -> Response:
+    """Replace the token"""
     return _show_token(rotate(host(), _member()))
 
 
 @blueprint.get(f"{PACK}/submit")
 def upload_form(name: str, version: int, problem: str | None = None) -> Response:
+    """The upload form"""
     context = pack_context(standings_of(name, version))
     return make_response(
         render_template(
@@ -75,20 +82,15 @@ def upload_form(name: str, version: int, problem: str | None = None) -> Response
 
 @blueprint.post(f"{PACK}/submit")
 def upload(name: str, version: int) -> Response:
+    """Upload a prediction file"""
     try:
         team_id = team_of(_member())
         details = EntryDetails.model_validate(request.form.to_dict())
         if not (file := request.files.get("file")):
             raise InputError("Choose the prediction file to upload.")
         count_upload(host(), address(), team_id)
-        row = accept(
-            host(),
-            standings_of(name, version).row,
-            team_id,
-            details,
-            file.stream,
-            request.content_length or 0,
-        )
+        pack = find_version(host(), name, version)
+        row = accept(host(), pack, team_id, details, file.stream, request.content_length or 0)
     except _FORM_FAULTS as error:
         return _again(upload_form(name, version, _problem(error)), error)
     return _go(url_for("pages.submission", submission_id=row.id))
@@ -96,6 +98,7 @@ def upload(name: str, version: int) -> Response:
 
 @blueprint.post("/submissions/<submission_id>")
 def change(submission_id: str) -> Response:
+    """Publish, withdraw or describe an entry"""
     change_entry(
         host(), submission_id, _member(), EntryChange.model_validate(request.form.to_dict())
     )
@@ -114,14 +117,11 @@ def _show_token(credentials: Credentials) -> Response:
 
 
 def _onward() -> str | None:
-    """The upload page to go back to. Only a pack's name is taken, so it cannot lead off
-    the site."""
+    """The upload page to go back to. Only a pack's name is taken, so it stays on this site."""
     name, _, version = request.values.get("pack", "").partition("@")
-    return (
-        url_for(".upload_form", name=name, version=int(version))
-        if name and version.isdecimal() and len(version) < 8
-        else None
-    )
+    if name and version.isdecimal() and len(version) < 8:
+        return url_for(".upload_form", name=name, version=int(version))
+    return None
 
 
 def _go(url: str) -> Response:

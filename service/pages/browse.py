@@ -40,16 +40,15 @@ def _board_query() -> BoardQuery:
 
 @blueprint.get("/")
 def index() -> str:
+    """The list of packs"""
     packs = [(row, host().manifest(row.digest)) for row in all_versions(host())]
     return render_template("index.html", packs=packs, counts=entry_counts(host()))
 
 
 @blueprint.get(PACK)
 def board(name: str, version: int) -> Response:
-    standings, query = (
-        standings_of(name, version),
-        _board_query(),
-    )
+    """The board"""
+    standings, query = standings_of(name, version), _board_query()
 
     def render() -> bytes:
         manifest, problem = standings.pack.manifest, None
@@ -73,6 +72,7 @@ def board(name: str, version: int) -> Response:
 
 @blueprint.get(f"{PACK}/about")
 def about(name: str, version: int) -> str:
+    """Statistics, plots, audit, rules and commands"""
     standings = standings_of(name, version)
     audit = standings.pack.audit()
     return render_template(
@@ -88,6 +88,7 @@ def about(name: str, version: int) -> str:
 
 @blueprint.get(f"{PACK}/plots/<file>")
 def plot(name: str, version: int, file: str) -> Response:
+    """One of the pack's plots"""
     row = find_version(host(), name, version)
     if file not in row.plots:
         raise NotFound(f"{row.ref} has no such plot.")
@@ -97,6 +98,7 @@ def plot(name: str, version: int, file: str) -> Response:
 
 @blueprint.get(f"{PACK}/analysis")
 def analysis(name: str, version: int) -> str:
+    """Results by parameter, or by kind of negative"""
     standings = standings_of(name, version)
     found = analyse(standings, request.args.getlist("entry"))
     return render_template(
@@ -106,6 +108,7 @@ def analysis(name: str, version: int) -> str:
 
 @blueprint.get(f"{PACK}/compare")
 def compare(name: str, version: int) -> str:
+    """Two entries compared"""
     standings = standings_of(name, version)
     ids = request.args.getlist("entry") or [
         request.args[side] for side in "ab" if side in request.args
@@ -123,6 +126,7 @@ def compare(name: str, version: int) -> str:
 
 @blueprint.get("/submissions/<submission_id>")
 def submission(submission_id: str) -> str:
+    """A submission's status, report and plots"""
     viewer = signed_in()
     entry, row, result = look_up(host(), boards(), submission_id, viewer)
     standings = boards().of(row.pack)
@@ -143,4 +147,5 @@ def submission(submission_id: str) -> str:
 
 @blueprint.get("/teams/<team_id>")
 def team(team_id: str) -> str:
+    """A team's entries"""
     return render_template("team.html", team=team_page(host(), team_id, signed_in()))

@@ -1,11 +1,9 @@
-"""What templates can call, and the API's own page."""
+"""What templates can call."""
 
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
-import flask_swagger_ui
-from flask import Flask, Response, render_template, request, send_from_directory, url_for
+from flask import Flask, request, url_for
 
 from ...packs import facts
 from ..board.listing import is_web_link
@@ -15,8 +13,6 @@ from .charts import Scale
 
 STATIC_COPY = "linkboard.static_copy"
 """Set in the WSGI environment by `admin export`, whose pages leave out what needs a server."""
-
-_SWAGGER = Path(flask_swagger_ui.__file__).with_name("dist")
 
 
 def install(app: Flask) -> None:
@@ -35,16 +31,6 @@ def install(app: Flask) -> None:
     }
     app.jinja_env.filters |= {"score": _score, "signed": _signed, "p_value": _p_value, "day": _day}
     app.jinja_env.tests["web_link"] = is_web_link
-    app.add_url_rule("/docs", "docs", _api_docs)
-    app.add_url_rule("/docs/<name>", "docs_asset", lambda name: send_from_directory(_SWAGGER, name))
-    for endpoint in ("docs", "docs_asset"):
-        app.view_functions[endpoint]._spec = {"hide": True}  # type: ignore[attr-defined]
-
-
-def _api_docs() -> Response:
-    # Swagger UI styles its elements inline.
-    policy = "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'"
-    return Response(render_template("docs.html"), headers={"Content-Security-Policy": policy})
 
 
 def _pack_url(endpoint: str, pack: Any, **values: Any) -> str:

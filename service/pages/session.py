@@ -39,10 +39,8 @@ def refuse_foreign_forms() -> None:
         return
     origin = request.headers.get("Origin")
     ours = origin is None or urlsplit(origin).netloc in (request.host, urlsplit(site_url()).netloc)
-    if request.headers.get("Sec-Fetch-Site", "same-origin" if ours else "") not in (
-        "same-origin",
-        "none",
-    ):
+    source = request.headers.get("Sec-Fetch-Site", "same-origin" if ours else "cross-site")
+    if source not in ("same-origin", "none"):
         raise Forbidden("This form was sent from another site, and was ignored.")
 
 

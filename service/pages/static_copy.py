@@ -28,9 +28,8 @@ def export_site(host: Host, out: Path, progress: Progress = silent) -> int:
         pages = _copy_pages(host, draft, progress)
         rows = all_versions(host)
         for row in tracked(rows, "Copying packs", len(rows), progress):
-            for path, file in repo_files(
-                host, row, f"{SERVER_NAMESPACE}/{row.name}", sealed=True
-            ).items():
+            files = repo_files(host, row, f"{SERVER_NAMESPACE}/{row.name}", sealed=True)
+            for path, file in files.items():
                 if isinstance(file.source, str):
                     host.storage.get(file.source, draft / "data" / row.ref / path)
     return pages

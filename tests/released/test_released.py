@@ -1,0 +1,82 @@
+"""What each release made must open whole, and score the same, in every later one."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+import linkboard
+from linkboard.service.backup import restore
+from linkboard.service.entries import queue_rescoring
+from tests.support.site import Site, open_host, page_path
+
+RELEASES = sorted(Path(__file__).parent.glob("*.tar.xz"))
+TASKS = ("link", "node", "temporal")
+
+
+@pytest.fixture(params=RELEASES, ids=lambda path: path.name.removesuffix(".tar.xz"))
+def release(request, tmp_path):
+    with tarfile.open(request.param) as tar:
+        tar.extractall(tmp_path, filter="data")
+    return tmp_path
+
+
+def assert_holds(now, then):
+    """Later releases may add keys, and other machines may round the last digits otherwise."""
+    if isinstance(then, dict):
+        for key in then.keys() - {"scorer_version"}:
+            assert_holds(now[key], then[key])
+    elif isinstance(then, list):
+        for pair in zip(now, then, strict=True):
+            assert_holds(*pair)
+    else:
+        assert now == (pytest.approx(then, abs=1e-9) if isinstance(then, float) else then)
+
+
+def test_the_first_release_is_kept():
+    assert RELEASES[0].name == "0.1.0.tar.xz"
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_pack_opens_and_scores_the_same(release, task):
+    pack, expected = (
+        linkboard.load(release / task),
+        json.loads((release / "expected.json").read_text()),
+    )
+    assert_holds(
+        linkboard.evaluate(pack, release / f"{task}.csv").model_dump(), expected["reports"][task]
+    )
+    if task == "temporal":
+        queries = [step.queries for step in pack.stream("test")]
+        assert len(pack.events("train"))
+    else:
+        queries = [graph.queries("test") for graph in pack.graphs()]
+        assert all(len(g.edges) and g.features.shape[0] == g.num_nodes for g in pack.graphs())
+    assert sum(map(len, queries)) == pack.manifest.splits["test"].queries
+
+
+@pytest.mark.parametrize("source", ["home", "backup"])
+def test_a_server_opens_and_rescores_the_same(release, source):
+    if source == "backup":
+        restore(open_host(home=release / source, migrate=False), release / "backup.tar")
+    site = Site(open_host(home=release / source))
+    expected = json.loads((release / "expected.json").read_text())
+    (waiting,) = site.jobs(status="queued")
+    site.change(waiting.subject, expected["token"], visibility="withdrawn")
+
+    def check():
+        for entry in expected["team"]["submissions"]:
+            assert_holds(site.entry(entry["id"], expected["token"]), entry)
+        for task in TASKS:
+            pack = linkboard.load(release / task)
+            assert_holds(site.board(pack), expected["boards"][task])
+            assert "two runs" in site.get(page_path(pack)).text
+
+    check()
+    queue_rescoring(site.host, None)
+    site.work()
+    assert {job.status for job in site.jobs()} == {"done"}
+    check()
+    report = site.entry(waiting.subject, expected["token"])["report"]
+    assert_holds(report, expected["reports"]["link"])

@@ -1,0 +1,168 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import linkboard
+from linkboard.baselines.registry import run_baseline, suited_to
+from linkboard.evaluation.scorer import score_blocks
+from tests.support.predictions import guesses
+from tests.support.site import api_path
+
+
+def with_baselines(site, pack):
+    site.add(pack, keep=["baseline"])
+    site.work()
+    return site.sign_up("lab")
+
+
+def per_graph(pack, values):
+    scores = score_blocks(pack, values[None], "test", ["public"])["public"]
+    return scores.values["random", "auroc"][0]
+
+
+def test_a_new_board_holds_the_cheap_baselines_with_the_oracle_as_ceiling(site, grid_pack):
+    with_baselines(site, grid_pack)
+    board = site.board(grid_pack)
+    entries = {entry["method"]: entry for entry in board["entries"]}
+    assert {"oracle", "degree", "adamic-adar"} <= set(entries)
+    assert set(entries) <= {baseline.name for baseline in suited_to(grid_pack.manifest)}
+    assert (board["answers"], board["part"], board["total"]) == ("hidden", "public", 0)
+    oracle = entries.pop("oracle")
+    assert (oracle["ceiling"], oracle["rank"], oracle["group"]) == (True, None, None)
+    assert min(entry["rank"] for entry in entries.values()) == 1
+    expected = linkboard.evaluate(grid_pack, run_baseline("degree", grid_pack))
+    assert entries["degree"]["baseline"]
+    assert (entries["degree"]["tracks"], entries["degree"]["ties"]) == (
+        expected.tracks,
+        expected.ties,
+    )
+
+
+def test_each_method_shows_its_best_entry(site, tiny):
+    lab, other = site.sign_up("lab"), site.sign_up("other")
+    best = site.enter(tiny, lab, guesses(tiny, 3), "GNN")
+    site.enter(tiny, lab, guesses(tiny, 0), "gnn")
+    rival = site.enter(tiny, other, guesses(tiny, 1), "GNN")
+    assert [entry["id"] for entry in site.board(tiny)["entries"]] == [best["id"], rival["id"]]
+
+
+def test_entries_that_cannot_be_told_apart_share_a_group(plain_site, grid_pack):
+    plain_site.add(grid_pack)
+    token, good = plain_site.sign_up("lab"), guesses(grid_pack, 2)
+    for method, values in {"a": good, "twin": 2 * good, "poor": guesses(grid_pack, 0)}.items():
+        plain_site.enter(grid_pack, token, values, method)
+    places = [(e["rank"], e["group"]) for e in plain_site.board(grid_pack)["entries"]]
+    assert places == [(1, 1), (1, 1), (3, 2)]
+
+
+def test_baselines_pass_every_filter_and_stand_on_every_page(plain_site, tiny):
+    site = plain_site
+    token = with_baselines(site, tiny)
+    baselines = set(site.methods(tiny))
+    links = {"strong": "javascript:alert(1)", "fair": "https://example.org/code", "weak": ""}
+    for skill, (method, code) in zip((3, 1, 0), links.items(), strict=True):
+        site.enter(tiny, token, guesses(tiny, skill), method, code=code)
+
+    def entrants(**query):
+        methods = site.methods(tiny, **query)
+        assert baselines <= set(methods)
+        return [method for method in methods if method not in baselines]
+
+    assert entrants() == ["strong", "fair", "weak"]
+    assert entrants(has_code=True) == ["fair"]
+    assert entrants(q="WEA") == ["weak"]
+    assert [entrants(per_page=2, page=page) for page in (1, 2)] == [["strong", "fair"], ["weak"]]
+    by_ap = [e["tracks"]["degree"]["ap"] for e in site.board(tiny, sort="degree.ap")["entries"]]
+    assert by_ap == sorted(by_ap, reverse=True)
+    assert "degree.auroc" in site.board(tiny, sort="degree.auc")["error"]["message"]
+
+
+def test_a_region_ranks_by_its_own_graphs(plain_site, grid_pack):
+    site, token = plain_site, plain_site.sign_up("lab")
+    site.add(grid_pack)
+    sparse = (grid_pack.graph_table["mean_degree"] == 6).to_numpy()
+    in_sparse = sparse[grid_pack.queries("test")["graph"]]
+    good, poor = guesses(grid_pack, 2), guesses(grid_pack, 0)
+    specialist = np.where(in_sparse, good, poor)
+    site.enter(grid_pack, token, specialist, "sparse")
+    site.enter(grid_pack, token, np.where(in_sparse, poor, good), "dense")
+    assert site.methods(grid_pack, mean_degree=12) == ["dense", "sparse"]
+    board = site.board(grid_pack, mean_degree=6)
+    expected = round(per_graph(grid_pack, specialist)[sparse].mean(), 4)
+    assert (board["blocks"], board["entries"][0]["headline"]["value"]) == (32, expected)
+    narrow = {"beta": 3, "beta_b": 3, "mean_degree": 6, "mean_features": 3}
+    assert "only over 8 or more" in site.board(grid_pack, **narrow)["error"]["message"]
+    assert "mean_degree = 6 or 12" in site.board(grid_pack, mean_degree=7)["error"]["message"]
+
+
+def test_comparing_entries_equals_comparing_their_files_and_rereads_neither(site, tiny):
+    token, values = site.sign_up("lab"), [guesses(tiny, 3), guesses(tiny, 0, seed=1)]
+    a, b = (site.enter(tiny, token, v, f"m{n}")["id"] for n, v in enumerate(values))
+    for entry in (a, b):
+        site.host.storage.delete(f"predictions/{entry}")
+    served = site.get(f"{api_path(tiny)}/compare", a=a, b=b).json
+    assert served == linkboard.compare(tiny, *values).model_dump()
+    assert served["headline"]["p_value"] < 0.05
+    assert served["headline"]["mann_whitney_p"] < 0.05
+
+
+def test_entries_of_different_packs_are_not_compared(plain_site, tiny, grid_pack):
+    token = plain_site.sign_up("lab")
+    for pack in (tiny, grid_pack):
+        plain_site.add(pack)
+    a, b = (plain_site.enter(pack, token)["id"] for pack in (tiny, grid_pack))
+    assert plain_site.get(f"{api_path(tiny)}/compare", a=a, b=b).status_code == 409
+
+
+def test_copies_and_leaks_are_flagged_and_still_ranked(plain_site, grid_pack):
+    site = plain_site
+    first, second = with_baselines(site, grid_pack), site.sign_up("second")
+    honest = guesses(grid_pack, 0.5)
+    site.enter(grid_pack, first, honest, "original")
+    site.enter(grid_pack, first, honest, "own copy")
+    copy = site.enter(grid_pack, second, 3 * honest + 1, "copy")
+    site.enter(grid_pack, second, guesses(grid_pack, 100), "leak")
+    entries = [entry for entry in site.board(grid_pack)["entries"] if not entry["baseline"]]
+    flags = {entry["method"]: [flag["kind"] for flag in entry["flags"]] for entry in entries}
+    assert flags == {
+        "leak": ["above_ceiling"],
+        "original": [],
+        "own copy": [],
+        "copy": ["identical"],
+    }
+    assert "original by lab" in copy["flags"][0]["message"]
+    assert all(entry["rank"] for entry in entries)
+
+
+def test_results_by_parameter(plain_site, grid_pack):
+    plain_site.add(grid_pack)
+    plain_site.enter(grid_pack, plain_site.sign_up("lab"))
+    grid = plain_site.get(f"{api_path(grid_pack)}/analysis").json["grid"]
+    assert set(grid["by_parameter"]) == {"beta", "beta_b", "mean_degree", "mean_features"}
+    assert [group["graphs"] for group in grid["coupling"]] == [16] * 4
+    scores, degrees = per_graph(grid_pack, guesses(grid_pack)), grid_pack.graph_table["mean_degree"]
+    sparse, dense = scores[degrees == 6], scores[degrees == 12]
+    (box,) = grid["by_parameter"]["mean_degree"][0]["boxes"]
+    expected = np.percentile(sparse, [5, 50, 75])
+    assert [box["p5"], box["median"], box["p75"]] == pytest.approx(expected, abs=6e-5)
+    spread = dense.std(ddof=1) - sparse.std(ddof=1)
+    assert grid["spread"]["mean_degree"] == pytest.approx([spread], abs=2e-4)
+
+
+def test_results_by_kind_of_negative(plain_site, tiny_stream):
+    site, pack = plain_site, tiny_stream
+    site.enter(pack, with_baselines(site, pack))
+    analysis = site.get(f"{api_path(pack)}/analysis").json
+    methods = [entry["method"] for entry in analysis["entries"]]
+    rows = dict(zip(methods, analysis["negatives"], strict=True))
+    remembered = run_baseline("edgebank", pack)
+    tracks = linkboard.evaluate(pack, remembered).tracks
+    drop = tracks["random"]["auroc"] - tracks["historical"]["auroc"]
+    assert rows["edgebank"]["drop"]["historical"] == pytest.approx(drop)
+    assert rows["edgebank"]["ranks"]["historical"] > rows["model"]["ranks"]["historical"]
+    assert rows["edgebank"]["edgebank_correlation"] == pytest.approx(1)
+    answers = pack.answers("test").query("track == 'random'")
+    slots = answers["query_id"] - pack.manifest.splits["test"].first_query_id
+    expected = stats.spearmanr(guesses(pack)[slots], remembered[slots]).statistic
+    assert rows["model"]["edgebank_correlation"] == pytest.approx(expected)
+    assert not any(entry["ceiling"] for entry in site.board(pack)["entries"])

@@ -1,0 +1,135 @@
+"""The site in real Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+
+import linkboard
+from linkboard.service.pages.static_copy import export_site
+from tests.support.browser import CHROMIUM, chromium
+from tests.support.deployment import Deployment
+from tests.support.fixtures import require_program
+from tests.support.predictions import guesses
+from tests.support.site import Site, page_path
+
+METHOD = "<script>alert(1)</script> 图模型"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=90_000)
+    with chromium(require_program(*CHROMIUM)) as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory, browser, grid_pack, tiny_stream):
+    with Deployment(tmp_path_factory.mktemp("browser")) as deployment:
+        site = Site(deployment.host())
+        token = site.sign_up("rival")
+        for pack in (grid_pack, tiny_stream):
+            site.add(pack, keep=["baseline", "plots"] if pack is tiny_stream else ["baseline"])
+            site.enter(pack, token, guesses(pack, 0.2), "weak-rival")
+        site.work()
+        site.url = deployment.serve().url
+        yield site
+
+
+@pytest.fixture
+def page(browser, site):
+    """Fails its test on any console error, dialog, or request to another host."""
+    faults = []
+
+    def only_ours(route):
+        if route.request.url.startswith((f"{site.url}/", "file:")):
+            return route.continue_()
+        faults.append(route.request.url)
+        return route.abort()
+
+    with browser.new_context(base_url=site.url) as context:
+        context.route("**/*", only_ours)
+        context.set_default_timeout(90_000)
+        page = context.new_page()
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        yield page
+    assert faults == []
+
+
+def methods(page):
+    return page.locator(".board .name > a").all_inner_texts()
+
+
+def test_sign_up_upload_sort_filter_compare_and_export(page, site, grid_pack, tmp_path):
+    def follow(role, name):
+        with page.expect_navigation():
+            page.get_by_role(role, name=name, exact=True).last.click()
+
+    linkboard.write_predictions(grid_pack, guesses(grid_pack), file := tmp_path / "scores.csv")
+    page.goto("/")
+    for link in ("grid@1", "Submit", "Sign up or sign in"):
+        follow("link", link)
+    page.get_by_label("Team name").fill("=1+1")
+    follow("button", "Create team")
+    assert site.get("/api/v1/team", page.inner_text("#token")).json["name"] == "=1+1"
+    follow("link", "Continue to the upload")
+    page.get_by_label("Prediction file").set_input_files(file)
+    page.get_by_label("Method").fill(METHOD)
+    page.get_by_label("Link to the code").fill("https://example.org/code")
+    page.get_by_label("Keep it private").check()
+    follow("button", "Upload")
+    expect(page.locator("#status")).to_have_text("scored")
+    value = linkboard.evaluate(grid_pack, file).headline.value
+    expect(page.locator(".headline strong")).to_have_text(f"{value:.4f}")
+    follow("button", "Publish on the board")
+
+    follow("link", "grid@1")
+    assert methods(page) == site.methods(grid_pack)
+    follow("link", "AP")
+    assert methods(page) == site.methods(grid_pack, sort="degree.ap")
+    follow("link", "Sparse graphs, weak features")
+    expect(page.get_by_text("averaged over 8 graphs")).to_be_visible()
+    follow("link", "All graphs")
+    page.get_by_label("Has code").check()
+    follow("button", "Filter")
+    assert {METHOD, "weak-rival"} & set(methods(page)) == {METHOD}
+    with page.expect_download() as download:
+        page.get_by_role("link", name="CSV").click()
+    exported = download.value.path().read_text()
+    assert f"{METHOD},'=1+1" in exported
+    assert "weak-rival" not in exported
+    follow("link", "Clear")
+    for method in (METHOD, "weak-rival"):
+        page.get_by_label(f"Select {method}").check()
+    follow("button", "Compare two")
+    expect(page.locator(".verdict")).to_contain_text(f"{METHOD} is better")
+
+
+def test_no_page_is_wider_than_a_phone(page, site, grid_pack, tiny_stream):
+    page.set_viewport_size({"width": 390, "height": 800})
+    urls = ["/", "/account"]
+    for pack in (grid_pack, tiny_stream):
+        a, b = site.board(pack)["entries"][:2]
+        tabs = ("", "/analysis", "/about", "/submit", f"/compare?a={a['id']}&b={b['id']}")
+        urls += [page_path(pack) + tab for tab in tabs]
+        urls += [f"/submissions/{a['id']}", f"/teams/{a['team_id']}"]
+    for url in urls:
+        assert page.goto(url).ok
+        assert page.locator("html").evaluate("root => root.scrollWidth") == 390, url
+
+
+def test_the_api_page_works_from_our_own_files(page):
+    page.goto("/docs")
+    page.get_by_text("List every version of every pack").click()
+    page.get_by_role("button", name="Try it out").click()
+    page.get_by_role("button", name="Execute").click()
+    expect(page.locator(".live-responses-table")).to_contain_text("grid@1")
+
+
+def test_the_static_copy_opens_from_a_folder(page, site, tiny_stream, tmp_path):
+    export_site(site.host, tmp_path / "copy")
+    page.goto((tmp_path / "copy" / "index.html").as_uri())
+    page.get_by_role("link", name=tiny_stream.ref).click()
+    with page.expect_navigation():
+        page.get_by_role("link", name="MRR").click()
+    assert methods(page) == site.methods(tiny_stream, sort="ranking.mrr")

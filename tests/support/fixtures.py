@@ -1,0 +1,102 @@
+"""Fixtures for the tests of the service and of the commands that talk to it."""
+
+import os
+
+import pytest
+
+from .deployment import Deployment
+from .hub import Hub, serving
+from .packs import SWEEP, tiny_pack, tiny_spec
+from .services import S3, Postgres, find_program
+from .site import Site, open_host
+
+
+def require_program(*names):
+    """The path of the first of `names` that is installed. CI may not go without."""
+    if path := next(filter(None, map(find_program, names)), None):
+        return path
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """A hidden link pack of 8 graphs."""
+    return tiny_pack(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture(scope="session")
+def grid_pack(tmp_path_factory):
+    """A hidden link pack of 64 graphs, which sweeps four parameters."""
+    return tiny_pack(tmp_path_factory.mktemp("grid"), tiny_spec(name="grid", **SWEEP))
+
+
+@pytest.fixture(scope="session")
+def tiny_nodes(tmp_path_factory):
+    return tiny_pack(tmp_path_factory.mktemp("nodes"), tiny_spec("node", realisations=8))
+
+
+@pytest.fixture(scope="session")
+def tiny_stream(tmp_path_factory):
+    return tiny_pack(tmp_path_factory.mktemp("stream"), tiny_spec("temporal"), seed=0)
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    require_program("initdb")
+    with Postgres(tmp_path_factory.mktemp("postgres"), durable=False) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    with S3(tmp_path_factory.mktemp("s3")) as server, pytest.MonkeyPatch.context() as patch:
+        for name, value in server.environment.items():
+            patch.setenv(name, value)
+        yield server
+
+
+@pytest.fixture
+def hub():
+    stand_in = Hub()
+    with serving(stand_in.app) as stand_in.url:
+        yield stand_in
+
+
+@pytest.fixture
+def new_host(tmp_path_factory):
+    hosts = []
+
+    def create(**settings):
+        hosts.append(open_host(**{"home": tmp_path_factory.mktemp("home")} | settings))
+        return hosts[-1]
+
+    yield create
+    for host in hosts:
+        host.db.engine.dispose()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request):
+    if request.param == "postgresql":
+        return request.getfixturevalue("postgres").new_database()
+    return None
+
+
+@pytest.fixture
+def site(new_host, database_url, tiny):
+    """A server on each database in turn, which holds `tiny` and has no job waiting."""
+    site = Site(new_host(database_url=database_url))
+    site.add(tiny)
+    return site
+
+
+@pytest.fixture
+def plain_site(new_host):
+    """An empty server on SQLite, for what no database could change."""
+    return Site(new_host())
+
+
+@pytest.fixture
+def deployment(tmp_path):
+    with Deployment(tmp_path) as started:
+        yield started

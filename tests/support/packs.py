@@ -1,0 +1,35 @@
+"""Packs for servers to hold. The tiny ones score in a few milliseconds."""
+
+import linkboard
+from linkboard.generators.hypnf.build import generate
+from linkboard.generators.hypnf.spec import Spec
+
+_GRAPH = {"nodes": 150, "beta": 2, "gamma": 2.7, "mean_degree": 8}
+_FEATURES = {"features": 40, "beta_b": 3, "gamma_n": 3.5, "gamma_f": 2.5, "mean_features": 4}
+_GRIDS = {
+    "link": _GRAPH | {"beta": [1.5, 3]},
+    "node": _GRAPH | {"beta": [1.5, 3], "classes": 3, "alpha": 5},
+    "temporal": _GRAPH | {"mean_degree": 4, "snapshots": 20, "persistence": 0.5},
+}
+SWEEP = _FEATURES | {"beta_b": [1.5, 3], "mean_degree": [6, 12], "mean_features": [3, 6]}
+"""With 4 realisations, enough graphs for every named region and for the β × β_b view."""
+
+
+def tiny_spec(task="link", name=None, realisations=4, **grid):
+    return {
+        "name": name or f"tiny-{task}",
+        "task": task,
+        "realisations": 1 if task == "temporal" else realisations,
+        "grid": _GRIDS[task] | grid,
+    }
+
+
+def tiny_pack(folder, spec=None, **options):
+    return generate(Spec.parse(spec or tiny_spec()), folder, **options)
+
+
+def full_link_pack(deployment, folder=None):
+    """`hypnf-lp` from `folder`; without one it is built, which takes minutes."""
+    if folder is None:
+        deployment.run("generate", "hypnf-lp", "--out", folder := deployment.folder / "hypnf-lp")
+    return linkboard.load(folder)

@@ -1,0 +1,121 @@
+"""The board of `hypnf-lp` with 1,000 entries, read by 16 clients that never pause.
+
+Scoring 1,000 files would take hours. So one is scored, and the entries are its per-graph values
+with noise added, stored by the function that a worker uses.
+"""
+
+import argparse
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from linkboard import Pack
+from linkboard.evaluation.blocks import BlockScores
+from linkboard.evaluation.scorer import score_blocks
+from linkboard.service.accounts import sign_up
+from linkboard.service.db.tables import SubmissionRow
+from linkboard.service.host import Host
+from linkboard.service.jobs.scoring import record_scores
+from linkboard.submissions.schemas import EntryDetails, SignUp
+from tests.support.deployment import Server, temporary_deployment
+from tests.support.packs import full_link_pack
+from tests.support.predictions import guesses
+from tests.support.site import add_bare, api_path, page_path
+
+from .harness import show
+
+ENTRIES, CLIENTS, REQUESTS_EACH, NEW_SCORES = 1000, 16, 150, 5
+_LONGEST_WAIT = 30
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pack", type=Path, help="A built hypnf-lp. Default: build it.")
+    folder = parser.parse_args().pack
+    with temporary_deployment() as deployment:
+        pack, host = full_link_pack(deployment, folder), deployment.host()
+        add_bare(host, pack)
+        newcomers = entries(host, pack)
+        for _ in range(ENTRIES):
+            next(newcomers)
+        server = deployment.serve()
+        views = {"page": page_path(pack), "JSON": f"{api_path(pack)}/leaderboard"}
+        started = time.perf_counter()
+        total = server.get(views["JSON"]).json()["total"]
+        show(f"first request after a start, {total:,} entries", f"{since(started):.1f} s")
+        show("peer: a static file from the same server", under_load(server, "/static/site.css")[0])
+        for name, path in views.items():
+            figures, p95 = under_load(server, path)
+            show(f"board {name}", figures, "95th percentile 50 ms", p95 <= 50)
+        delays = [delay_of(next(newcomers), server, [*views.values()]) for _ in range(NEW_SCORES)]
+        measured = f"median {np.median(delays):.2f} s, slowest of {NEW_SCORES} {max(delays):.2f} s"
+        show("a new score on both, under that load", measured, "2 s", max(delays) <= 2)
+
+
+def entries(host: Host, pack: Pack) -> Iterator[str]:
+    """Each step stores an entry and gives its id. Later ones are better, on the whole."""
+    rng = np.random.default_rng(0)
+    real = score_blocks(pack, guesses(pack, 0.5)[None], "test", ["public"])["public"]
+    for number in count():
+        lead = 0.2 * number / ENTRIES
+        scores = {
+            key: np.clip(runs + lead + rng.normal(0, 0.02, runs.shape), 0, 1)
+            for key, runs in real.values.items()
+        }
+        team = sign_up(host, SignUp(name=f"team {number}"))
+        details = EntryDetails(method=f"model {number}").model_dump(exclude={"private"})
+        own = {"pack_digest": pack.digest, "team_id": team.id, "sha256": "", "visibility": "public"}
+        with host.db.write() as session:
+            session.add(row := SubmissionRow(**own, **details))
+            session.flush()
+            record_scores(session, row, pack, {"public": BlockScores(scores)}, "cpu")
+        yield row.id
+
+
+def replies(server: Server, path: str) -> Iterator[tuple[float, bytes]]:
+    """One client's requests over one connection: each one's seconds, and its body."""
+    with closing(HTTPConnection(server.url.removeprefix("http://"), timeout=60)) as connection:
+        while True:
+            started = time.perf_counter()
+            connection.request("GET", path)
+            reply = connection.getresponse()
+            body = reply.read()
+            assert reply.status == 200, body
+            yield since(started), body
+
+
+def under_load(server: Server, path: str) -> tuple[str, float]:
+    def client(_: int) -> list[float]:
+        own = replies(server, path)
+        return [next(own)[0] for _ in range(REQUESTS_EACH)]
+
+    started = time.perf_counter()
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        times = 1000 * np.concatenate(list(pool.map(client, range(CLIENTS))))
+    median, p95 = np.percentile(times, [50, 95])
+    rate = len(times) / since(started)
+    return f"median {median:.0f} ms, 95th percentile {p95:.0f} ms, {rate:,.0f} a second", p95
+
+
+def delay_of(entry: str, server: Server, paths: list[str]) -> float:
+    """From the moment that `entry` was stored until every client has seen it."""
+    started = time.perf_counter()
+
+    def client(number: int) -> None:
+        for _, body in replies(server, paths[number % len(paths)]):
+            if entry.encode() in body or since(started) > _LONGEST_WAIT:
+                return
+
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        list(pool.map(client, range(CLIENTS)))
+    return since(started)
+
+
+def since(started: float) -> float:
+    return time.perf_counter() - started

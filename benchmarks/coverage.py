@@ -1,0 +1,107 @@
+"""How often 95% intervals cover a known truth, and how often equal models are called different.
+
+A simulated model scores a real pack's queries as skill × label + standard normal noise. Its skill
+varies by cell, and at random from block to block, so its true AU-ROC is known in closed form.
+"""
+
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from scipy import signal, special
+
+import linkboard
+from linkboard.baselines.registry import run_baseline
+from linkboard.evaluation.intervals import Design
+from linkboard.evaluation.metrics import binary_metrics
+from linkboard.evaluation.scorer import score_blocks
+from linkboard.evaluation.summary import measure
+from linkboard.generators.hypnf.build import generate
+from linkboard.generators.hypnf.spec import Spec
+
+from .harness import show_table
+
+TRIALS = 4000
+SKILL_SD = 0.15
+MODEL = {"nodes": 300, "beta": 2, "gamma": 2.7, "mean_degree": 8}
+CELLS = MODEL | {"beta": [1.1, 3], "gamma": [2.1, 3.5], "mean_degree": [4, 8]}
+Outcome = tuple[float, float]
+"""The share of intervals that cover the truth, and of equal pairs that are called different."""
+
+
+def build(folder: Path, task: str, realisations: int, grid: dict) -> linkboard.Pack:
+    spec = {"name": "simulated", "task": task, "realisations": realisations, "grid": grid}
+    return generate(Spec.parse(spec), folder, seed=0)
+
+
+def simulated_model(
+    realisations: int, grid: dict, correlation: float, folder: Path, trials: int
+) -> Outcome:
+    """`correlation` is that of the skill in neighbouring blocks."""
+    pack = build(folder, "temporal" if "snapshots" in grid else "link", realisations, grid)
+    answers = pack.answers("test").query("track == 'random'")
+    labels, blocks = answers["label"].to_numpy(), answers["block"].to_numpy()
+    queries = np.unique(answers["query_id"], return_inverse=True)[1]
+    design, count, rng = Design.of(pack), blocks.max() + 1, np.random.default_rng(0)
+    mean_skill = np.ones(count) if design.cells is None else 0.4 + 0.2 * design.cells
+    spread = SKILL_SD if design.stream or design.cells is not None else 0  # one graph has one skill
+
+    def run() -> np.ndarray:
+        shocks = rng.normal(size=count) * np.append(1, [np.sqrt(1 - correlation**2)] * (count - 1))
+        skill = mean_skill + spread * signal.lfilter([1], [1, -correlation], shocks)
+        scores = skill[blocks] * labels + rng.normal(size=queries.max() + 1)[queries]
+        return binary_metrics(scores, labels, blocks, count)["auroc"]
+
+    return judge(run, design, special.ndtr(mean_skill / np.sqrt(2 + spread**2)).mean(), trials)
+
+
+def real_model(realisations: int, folder: Path, trials: int) -> Outcome:
+    """Adamic-Adar on packs drawn from a population of graphs, whose mean is the truth."""
+    pack = build(folder, "link", 50, CELLS)
+    scores = score_blocks(pack, run_baseline("adamic-adar", pack)[None], "test", ["all"])["all"]
+    population, rng = scores.values["random", "auroc"].reshape(-1, 50), np.random.default_rng(0)
+    cells = np.repeat(np.arange(len(population)), realisations)
+    return judge(
+        lambda: population[cells, rng.integers(50, size=len(cells))],
+        Design(cells=cells),
+        population.mean(),
+        trials,
+    )
+
+
+def judge(run: Callable[[], np.ndarray], design: Design, truth: float, trials: int) -> Outcome:
+    runs = np.array([run() for _ in range(trials)])
+    intervals = [measure(values[None], design, float)[1] for values in runs]
+    covered = np.mean([interval.low <= truth <= interval.high for interval in intervals])
+    return covered, np.mean(design.estimate(runs - np.roll(runs, 1, axis=0)).p_value() < 0.05)
+
+
+STREAM = MODEL | {"snapshots": 52, "persistence": 0.5}
+CONSERVATIVE = "8 cells of 1 graph (conservative)"
+CASES = {
+    "8 cells of 10 graphs": partial(simulated_model, 10, CELLS, 0),
+    "8 cells of 2 graphs": partial(simulated_model, 2, CELLS, 0),
+    CONSERVATIVE: partial(simulated_model, 1, CELLS, 0),
+    "One graph in 20 blocks": partial(simulated_model, 1, MODEL | {"nodes": 2000}, 0),
+    "Adamic-Adar, 8 cells of 10 graphs": partial(real_model, 10),
+    "Stream, independent blocks": partial(simulated_model, 1, STREAM, 0),
+    "Stream, neighbouring blocks correlated 0.5": partial(simulated_model, 1, STREAM, 0.5),
+}
+HARDER = {"Stream, neighbouring blocks correlated 0.9": partial(simulated_model, 1, STREAM, 0.9)}
+
+
+def meets_target(name: str, outcome: Outcome) -> bool:
+    return 0.92 <= outcome[0] <= (1 if name == CONSERVATIVE else 0.98) and outcome[1] <= 0.07
+
+
+def main() -> None:
+    rows = []
+    for name, case in (CASES | HARDER).items():
+        with tempfile.TemporaryDirectory() as folder:
+            outcome = case(Path(folder), TRIALS)
+        verdict = "met" if meets_target(name, outcome) else "MISSED"
+        rows.append([name, *(f"{share:.1%}" for share in outcome), verdict])
+    header = ["Design", "Covered (target 92 to 98%)", "Called different (at most 7%)", "Target"]
+    show_table(header, rows)

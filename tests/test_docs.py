@@ -1,0 +1,55 @@
+"""The manual against the code."""
+
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+SOURCE = ("cli", "service", "baselines", "generators", "evaluation", "submissions", "packs")
+
+
+@pytest.fixture(scope="module")
+def generator():
+    return runpy.run_path(str(DOCS / "generate.py"))
+
+
+def variables(paths):
+    return {name for path in paths for name in re.findall(r"LINKBOARD_[A-Z_]+", path.read_text())}
+
+
+def test_the_generated_pages_are_up_to_date(generator):
+    """Generating them also fails on any command, option, route or setting with no description."""
+    for name, text in generator["pages"]().items():
+        assert (DOCS / name).read_text(encoding="utf-8") == text, "Run `make docs`."
+
+
+def test_every_route_is_documented(generator):
+    reference = (DOCS / "reference.md").read_text(encoding="utf-8")
+    rules = generator["application"]().url_map.iter_rules()
+    routes = [
+        generator["route_of"](r) for r in rules if r.endpoint not in ("static", "openapi.spec")
+    ]
+    assert [route for route in routes if f"`{route}`" not in reference] == []
+
+
+def test_every_variable_that_is_named_anywhere_is_documented():
+    files = [path for folder in SOURCE for path in (ROOT / folder).rglob("*.py")]
+    files += [*PAGES, ROOT / "Dockerfile", ROOT / "compose.yaml"]
+    assert variables(files) - variables([DOCS / "settings.md"]) == set()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_commands_and_links_of_a_page_exist(generator, page):
+    text, commands = page.read_text(encoding="utf-8"), dict(generator["commands"]())
+    for line in re.findall(r"^ *(linkboard [a-z].*)", "\n".join(text.split("```")[1::2]), re.M):
+        words = shlex.split(line.rstrip("\\"), comments=True)
+        command = commands[" ".join(words[: 3 if words[1] == "admin" else 2])]
+        known = {name for p in command.params for name in p.opts + p.secondary_opts} | {"--help"}
+        assert {word for word in words if word.startswith("--")} <= known, line
+    for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
+        assert (page.parent / link).exists(), link

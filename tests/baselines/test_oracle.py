@@ -1,0 +1,64 @@
+"""The oracle against the paper's equations, written out here."""
+
+import numpy as np
+import pytest
+
+import linkboard
+from linkboard.baselines.registry import run_baseline, suited_to
+from linkboard.packs.errors import InputError, SealedError
+from tests.generators.making import NETWORK, generated, pairs, random_events, stream_of
+
+
+def arc(a, b):
+    return np.pi - abs(np.pi - abs(a - b))
+
+
+def equation_1(source, queries):
+    theta, kappa = source.table("coordinates")[["theta", "kappa"]].to_numpy().T
+    u, v, mu = queries["src"], queries["dst"], source.table("latent")["mu"][0]
+    distance = NETWORK["nodes"] / (2 * np.pi) * arc(theta[u], theta[v])
+    return 1 / (1 + (distance / (mu * kappa[u] * kappa[v])) ** NETWORK["beta"])
+
+
+def test_a_link_scores_its_probability(tmp_path):
+    pack = generated(tmp_path, mean_degree=[3, 8])
+    expected = [equation_1(graph, graph.queries()) for graph in pack.graphs()]
+    np.testing.assert_allclose(run_baseline("oracle", pack), np.concatenate(expected))
+
+
+@pytest.mark.parametrize(("alpha", "choose"), [(5, np.argmin), (-1, np.argmax)])
+def test_a_node_gets_the_nearest_class_or_at_negative_alpha_the_farthest(tmp_path, alpha, choose):
+    pack = generated(tmp_path, "node", alpha=alpha)
+    (graph,) = pack.graphs()
+    theta = graph.table("coordinates")["theta"].to_numpy()[graph.queries()["node"]]
+    distances = arc(theta[:, None], graph.table("latent")["centroids"][0])
+    assert np.array_equal(run_baseline("oracle", pack), choose(distances, axis=1))
+
+
+def test_a_stream_mixes_the_previous_snapshot_with_the_probability(tmp_path):
+    pack = generated(tmp_path, "temporal", persistence=0.3)
+    events, queries = pack.events(), pack.queries()
+    linked = set(zip(pairs(events), events["time"] + 1, strict=True))
+    before = np.array([key in linked for key in zip(pairs(queries), queries["time"], strict=True)])
+    expected = 0.3 * before + 0.7 * equation_1(pack, queries)
+    np.testing.assert_allclose(run_baseline("oracle", pack), expected)
+
+
+@pytest.mark.parametrize("name", ["link_pack", "node_pack", "stream_pack"])
+def test_no_heuristic_beats_the_oracle_on_random_negatives_or_on_accuracy(request, name):
+    pack = request.getfixturevalue(name)
+    track, metric = pack.manifest.tracks[0], pack.manifest.headline.metric
+    scores = {
+        model.name: linkboard.evaluate(pack, run_baseline(model.name, pack), part="all").tracks[
+            track
+        ][metric]
+        for model in suited_to(pack.manifest)
+    }
+    assert scores.pop("oracle") > max(scores.values())
+
+
+def test_only_the_host_of_a_generated_pack_has_an_oracle(link_pack, tmp_path):
+    with pytest.raises(SealedError):
+        run_baseline("oracle", link_pack.public_view())
+    with pytest.raises(InputError, match="only a generated pack"):
+        run_baseline("oracle", stream_of(random_events(0), tmp_path))

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from . import matching
 from .options import AsJson, PackName, PartName, Server, SplitName
 from .output import note, print_json, print_table, say, showing_progress
 from .training import ConfigName, Epochs, Runs, TrainingSeed
@@ -15,7 +14,6 @@ if TYPE_CHECKING:
     from ..packs.pack import Pack
 
 app = typer.Typer()
-app.add_typer(matching.app)
 _LISTED_GRAPHS = 16
 
 

@@ -8,7 +8,7 @@ import typer
 
 from .. import __version__
 from ..packs.errors import LinkboardError
-from . import admin, building, hosting, local, remote
+from . import admin, building, hosting, local, matching, remote
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (remote, local, building, hosting):
+for commands in (remote, local, matching, building, hosting):
     app.add_typer(commands.app)
 app.add_typer(admin.app, name="admin")
 

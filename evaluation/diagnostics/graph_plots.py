@@ -7,16 +7,12 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
-from scipy import sparse as sp
 
-from ...packs.graph import Graph, adjacency_matrix
+from ...packs.graph import Graph
 from ...packs.manifest import SPLITS
+from .profiles import label_profiles, profile_axes, profiles_of
 from .style import COLOURS, new_figure
-from .topology import bipartite_clustering, clustering, neighbour_degree
 
-_SIDES = ("Network", "Feature graph: nodes", "Feature graph: features")
-_MEASURES = ("Share with degree ≥ k", "Clustering", "Mean neighbour degree")
 _DRAWN_LINKS, _DRAWN_NODES = 6000, 20_000
 # Matplotlib's own cyclic maps pass through white or yellow, where a node cannot be seen.
 _WHEEL = LinearSegmentedColormap.from_list("wheel", [COLOURS[i] for i in (0, 2, 4, 1, 3, 6, 0)])
@@ -31,30 +27,20 @@ def full_edges(graph: Graph) -> np.ndarray:
 
 
 def topology_figure(graphs: Sequence[Graph], edges: Sequence[np.ndarray]) -> Figure:
-    sides = _SIDES if graphs[0].num_features else _SIDES[:1]
-    figure, axes = new_figure(10, 2.7 * len(sides) + 0.3 * len(graphs), len(sides), 3)
+    profiles = [
+        profiles_of(links, graph.num_nodes, graph.features)
+        for graph, links in zip(graphs, edges, strict=True)
+    ]
+    figure, axes = profile_axes(len(profiles[0]), legend_lines=len(graphs))
     varying = [name for name in graphs[0].params if len({g.params[name] for g in graphs}) > 1]
-    for graph, links, colour in zip(graphs, edges, COLOURS, strict=False):
-        profiles = [(adjacency_matrix(links, graph.num_nodes), clustering(links, graph.num_nodes))]
-        if graph.features is not None:
-            present = (graph.features != 0).astype(float)
-            profiles += [
-                (matrix, bipartite_clustering(matrix)) for matrix in (present, present.T.tocsr())
-            ]
+    for graph, sides, colour in zip(graphs, profiles, COLOURS, strict=False):
         swept = ", ".join(f"{name} {graph.params[name]:g}" for name in varying)
         label = f"Graph {graph.index}: {swept}".removesuffix(": ")
-        for row, (matrix, clustered) in zip(axes, profiles, strict=True):
-            _draw_profile(row, matrix, clustered, colour, label)
-    for row, side in zip(axes, sides, strict=True):
-        row[0].set_title(side, loc="left", fontsize=11, fontweight="bold")
-        for one, measure in zip(row, _MEASURES, strict=True):
-            one.set(xscale="log", xlabel="Degree k", ylabel=measure)
-            _plain_log_ticks(one.xaxis)
-        row[0].set_yscale("log")
-        row[1].set_ylim(0, 1.03)
-        low, high = row[2].dataLim.intervaly
-        row[2].set(yscale="log", ylim=(low / 2, high * 2) if high > 0 else None)
-        _plain_log_ticks(row[2].yaxis)
+        for row, (degrees, *spectra) in zip(axes, sides, strict=True):
+            row[0].plot(*degrees, color=colour, label=label)
+            for panel, spectrum in zip(row[1:], spectra, strict=True):
+                panel.plot(*spectrum, "o-", color=colour, markersize=3, linewidth=1.2)
+    label_profiles(axes)
     if len(graphs) > 1:
         figure.legend(
             handles=list(axes[0, 0].lines), loc="outside lower left", frameon=False, fontsize=9
@@ -88,21 +74,3 @@ def disc_figure(graph: Graph, edges: np.ndarray) -> Figure:
     )
     axes.set_axis_off()
     return figure
-
-
-def _plain_log_ticks(axis: Any) -> None:
-    axis.set_major_locator(LogLocator(subs=(1, 3)))
-    axis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
-
-
-def _draw_profile(
-    row: Any, matrix: sp.csr_array, clustered: np.ndarray, colour: str, label: str
-) -> None:
-    degree, neighbours = np.diff(matrix.indptr), neighbour_degree(matrix)
-    values, counts = np.unique(degree[degree > 0], return_counts=True)
-    row[0].plot(values, np.cumsum(counts[::-1])[::-1] / len(degree), color=colour, label=label)
-    for axes, measure, least in ((row[1], clustered, 2), (row[2], neighbours, 1)):
-        shown = degree >= least
-        bins = np.unique(np.floor(2 * np.log2(degree[shown])), return_inverse=True)[1]
-        means = (np.bincount(bins, v[shown]) / np.bincount(bins) for v in (degree, measure))
-        axes.plot(*means, "o-", color=colour, markersize=3, linewidth=1.2)

@@ -1,4 +1,4 @@
-"""Degree distribution, clustering spectrum and neighbour degree, after the HypNF paper's Figure 5."""
+"""Degree distribution, clustering spectrum and neighbour degree, as in HypNF's Figure 5."""
 
 from typing import Any, NamedTuple
 

@@ -37,7 +37,7 @@ def grid_of(manifest: Manifest) -> dict[str, list[float]]:
 def nearest_region(
     parameters: Mapping[str, float], manifest: Manifest, fewest_graphs: int
 ) -> tuple[dict[str, float], list[str]]:
-    """The values to fix, for as long as `fewest_graphs` remain; and what the grid does not cover."""
+    """The values to fix while `fewest_graphs` remain, and what the grid does not cover."""
     grid, graphs = grid_of(manifest), manifest.graphs
     region, notes, unfixed = {}, [], []
     for name in (name for name in _SCALES if name in grid and name in parameters):

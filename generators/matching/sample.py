@@ -65,5 +65,9 @@ class Sample:
 
 
 def _spread(degrees: np.ndarray) -> float:
-    """The deviation of log degree, which one hub cannot move as it does the variance."""
-    return float(np.log(degrees[degrees > 0]).std()) if degrees.any() else 0.0
+    """The deviation of log degree above its mean. One hub cannot move it as it does the variance,
+    and a tail of low degrees, which γ does not describe, hardly can."""
+    if not degrees.any():
+        return 0.0
+    logs = np.log(degrees[degrees > 0])
+    return float(np.sqrt(np.mean(np.maximum(logs - logs.mean(), 0) ** 2)))

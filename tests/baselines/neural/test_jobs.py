@@ -1,0 +1,74 @@
+"""Neural baselines as the server's jobs."""
+
+import shlex
+
+import pytest
+
+import linkboard
+from linkboard.baselines.registry import run_baseline
+from linkboard.baselines.training import Training
+from linkboard.packs.progress import silent
+from linkboard.service import demo
+from linkboard.service.jobs import baselines, queue
+from linkboard.service.jobs.child import attempt
+from linkboard.service.versions import find_ref
+from tests.support.fixtures import *  # noqa: F403
+
+TRAINING = Training(runs=2, seed=3, epochs=2)
+
+
+def order(site, pack, model):
+    row = find_ref(site.host, pack.ref)
+    with site.host.db.write() as session:
+        return baselines.queue_baselines(site.host, session, row, [model], TRAINING)
+
+
+def assert_entered_as_if_run_locally(site, pack, model):
+    site.work("score")
+    (entry,) = site.board(pack)["entries"]
+    served = site.entry(entry["id"])
+    local = linkboard.evaluate(pack, run_baseline(model, pack, training=TRAINING))
+    assert served["report"]["tracks"] == local.tracks
+    command = f"baseline {model} {pack.ref} --out predictions.csv --runs 2 --seed 3 --epochs 2"
+    assert shlex.split(served["description"].split("Made by: linkboard ")[1]) == command.split()
+    assert not list((site.host.storage.folder / "training").rglob("*-*"))
+
+
+def test_workers_share_a_pack_and_may_finish_in_any_order(site, tiny):
+    assert len(order(site, tiny, "gcn")) == tiny.manifest.graphs
+    claims = [queue.claim_next(site.host, "train") for _ in range(tiny.manifest.graphs)]
+    for claim in reversed(claims):
+        assert not site.jobs(kind="score")
+        assert attempt(site.host, claim, silent) is None
+    assert_entered_as_if_run_locally(site, tiny, "gcn")
+
+
+def test_a_piece_that_was_stored_before_its_worker_died_is_not_trained_again(
+    plain_site, tiny, monkeypatch
+):
+    plain_site.add(tiny)
+    order(plain_site, tiny, "gat")
+    late = queue.claim_next(plain_site.host, "train")
+    plain_site.let_time_pass()
+    queue.requeue_lost(plain_site.host)
+    trained, train = [], baselines.train_baseline
+    monkeypatch.setattr(baselines, "train_baseline", lambda *a: trained.extend(a[5]) or train(*a))
+    attempt(plain_site.host, late, silent)
+    plain_site.work("train")
+    assert trained == list(range(tiny.manifest.graphs))
+    assert_entered_as_if_run_locally(plain_site, tiny, "gat")
+
+
+def test_a_stream_is_one_job(plain_site, tiny_stream):
+    plain_site.add(tiny_stream)
+    assert len(order(plain_site, tiny_stream, "tgn")) == 1
+    plain_site.work("train")
+    assert_entered_as_if_run_locally(plain_site, tiny_stream, "tgn")
+
+
+@pytest.mark.parametrize("starts", [1, 2])
+def test_the_demo_queues_each_suitable_model_once(plain_site, tiny_stream, starts):
+    plain_site.add(tiny_stream)
+    assert all(demo.queue_training(plain_site.host) for _ in range(starts))
+    models = sorted(job.payload["model"] for job in plain_site.jobs(kind="train"))
+    assert models == ["cawn", "dyrep", "jodie", "tgat", "tgn"]

@@ -1,0 +1,49 @@
+import pandas as pd
+import pytest
+
+from linkboard.baselines.neural.static import run as static
+
+TRAIN = ("baseline", "gcn", "tiny-link@1", "--epochs", 3, "--runs", 2, "--device", "cpu")
+
+
+def test_an_interrupted_baseline_resumes_to_the_same_file(run, monkeypatch, tmp_path):
+    run(*TRAIN, "--processes", 1, "--out", "whole.csv")
+    fit, fitted = static.fit_graph, []
+
+    def fails_once(*arguments, **options):
+        fitted.append(arguments)
+        if len(fitted) == 6:
+            raise MemoryError
+        return fit(*arguments, **options)
+
+    monkeypatch.setattr(static, "fit_graph", fails_once)
+    run(*TRAIN, "--processes", 1, "--out", "resumed.csv", fails=True)
+    assert not (tmp_path / "resumed.csv").exists()
+    run(*TRAIN, "--processes", 1, "--out", "resumed.csv")
+    assert len(fitted) == 8 * 2 + 1
+    assert (tmp_path / "resumed.csv").read_text() == (tmp_path / "whole.csv").read_text()
+    assert not list(tmp_path.glob(".*checkpoints"))
+
+
+def test_any_number_of_processes_gives_the_same_predictions(run):
+    for processes in (1, 2):
+        run(*TRAIN, "--processes", processes, "--out", f"{processes}.csv")
+    one, two = pd.read_csv("1.csv"), pd.read_csv("2.csv")
+    assert list(one) == ["query_id", "score_1", "score_2"]
+    assert not one["score_1"].equals(one["score_2"])
+    pd.testing.assert_frame_equal(one, two, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (("tgn",), "it is for temporal packs"),
+        (("gnc",), "gcn"),
+        (("degree", "--runs", 2), "does not train"),
+        (("gcn", "--runs", 11), "from 1 to 10"),
+        (("gcn", "--device", "tpu"), "tpu"),
+    ],
+)
+def test_what_cannot_run_is_refused_with_the_reason(run, arguments, said):
+    model, *options = arguments
+    assert said in run("baseline", model, "tiny-link@1", "--out", "x.csv", *options, fails=True)

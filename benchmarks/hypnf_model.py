@@ -49,8 +49,15 @@ def show_beside_authors(cell: tuple[float, float, float]) -> None:
     print(f"β, γ and mean degree {cell}: mean ± sd of {SEEDS} graphs, beside one of the authors'")
     graphs, (kept, clustered, alike) = properties(SEEDS, *cell), AUTHORS[cell]
     mean, sd = graphs.mean(axis=0), graphs.std(axis=0, ddof=1)
-    show("nodes kept", f"{mean[0]:.0f} ± {sd[0]:.0f}", f"{kept} ± 2%", abs(mean[0] / kept - 1) <= 0.02)
-    measured = f"{mean[1]:.3f} ± {sd[1]:.3f}, from {graphs[:, 1].min():.3f} to {graphs[:, 1].max():.3f}"
+    show(
+        "nodes kept",
+        f"{mean[0]:.0f} ± {sd[0]:.0f}",
+        f"{kept} ± 2%",
+        abs(mean[0] / kept - 1) <= 0.02,
+    )
+    measured = (
+        f"{mean[1]:.3f} ± {sd[1]:.3f}, from {graphs[:, 1].min():.3f} to {graphs[:, 1].max():.3f}"
+    )
     show("clustering", measured, f"{clustered} ± 0.03", abs(mean[1] - clustered) <= 0.03)
     show("homophily", f"{mean[2]:.3f} ± {sd[2]:.3f}, the authors' {alike}")
 

@@ -13,7 +13,7 @@ from stream_unzip import UnzipError, stream_unzip
 from ...packs.errors import TableError
 from ...packs.tables import Limits
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".edges", ".parquet", ".gz")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".edges", ".mtx", ".parquet", ".gz")
 
 
 @contextmanager
@@ -35,9 +35,10 @@ def unpacked(path: Path) -> Iterator[tuple[Path, str]]:
 
 def _extract(path: Path, folder: Path) -> str:
     with zipfile.ZipFile(path) as archive:
-        members = [PurePosixPath(name) for name in archive.namelist() if not name.endswith("/")]
-    members = [member for member in members if not member.name.startswith(".")]
-    table = _edge_list(path, members)
+        entries = sorted(archive.infolist(), key=lambda entry: entry.header_offset)
+    names = [entry.filename for entry in entries]
+    members = [PurePosixPath(name) for name in names if not name.endswith("/")]
+    table = _edge_list(path, [member for member in members if not member.name.startswith(".")])
     wanted = {
         str(table.with_name(name))
         for name in (table.name, f"{table.stem}.npy", f"{table.stem}_node.npy")
@@ -45,8 +46,8 @@ def _extract(path: Path, folder: Path) -> str:
     expanded, limit = 0, Limits().bytes
     # zipfile cannot read Deflate64, which one of the paper's archives uses.
     with path.open("rb") as file:
-        for raw_name, _, chunks in stream_unzip(iter(partial(file.read, 1 << 20), b"")):
-            name = raw_name.decode(errors="replace")
+        contents = stream_unzip(iter(partial(file.read, 1 << 20), b""))
+        for name, (_, _, chunks) in zip(names, contents, strict=False):
             target = folder / PurePosixPath(name).name if name in wanted else Path(os.devnull)
             with target.open("wb") as out:
                 for chunk in chunks:

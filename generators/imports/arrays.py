@@ -29,7 +29,8 @@ def read_rows(path: Path, rows: np.ndarray, what: str) -> np.ndarray:
             f"{path.name} has {len(matrix):,} rows, but the edge list has {what}s "
             f"from {rows.min()} to {rows.max()}. Do the two files belong together?"
         )
-    chosen = np.asarray(matrix[rows], np.float32)
+    with np.errstate(over="ignore"):
+        chosen = np.asarray(matrix[rows], np.float32)
     if not np.isfinite(chosen).all():
         raise TableError(f"{path.name} holds NaN or infinite features. Replace them with numbers.")
     return chosen

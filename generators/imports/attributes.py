@@ -36,10 +36,15 @@ def read_features(path: Path) -> Attributes:
         node, feature, value = (_place(table, role) for role in ("node", "feature", "value"))
         if node is not None and feature is not None:
             return _from_entries(table.read([node, feature, *([] if value is None else [value])]))
-        if node is None and table.width <= 3:
+        if table.width <= (3 if node is None else 1):
             raise TableError(
                 f"{table.label} has {table.describe_columns()}. Give it the header node,feature "
                 "(and value, if any) for one entry a row, or node,f1,f2,... for one node a row."
+            )
+        if labels := {"label", "class"}.intersection(table.header or ()):
+            raise TableError(
+                f"{table.label} has a column '{labels.pop()}', which as a feature would give away "
+                "the answers. Move it to the file for --labels, or rename it if it is a feature."
             )
         node = node or 0
         # An unnamed column is a row index or a trailing separator.

@@ -1,11 +1,12 @@
 """An edge list's columns, whatever their names and order."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from ...packs.tables import Column, NumberReader, open_table, shorten
+from ...packs.tables import Column, NumberReader, TableSource, open_table, shorten
 from .roles import ColumnsOption, Roles, settle_roles
 
 
@@ -32,12 +33,11 @@ def read_edge_columns(
         if roles.time is not None:
             places["time"] = roles.time
         note = ", ".join(f"{role} = {table.column_name(index)}" for role, index in places.items())
+        note += f", features = {_listed(table, roles.features)}" * bool(roles.features)
         notes = [f"Columns: {note} ({roles.basis})."]
-        if table.comments:
-            last = shorten(table.comments[-1])
-            notes.append(f"Lines skipped above the table: {len(table.comments)}, ending {last!r}.")
         if {"u", "i", "ts", "idx"} <= set(header) and header.index("idx") not in places.values():
             places["idx"] = header.index("idx")
+        notes += _left_out(table, {*places.values(), *roles.features}, temporal)
         read = dict(zip(places, table.read(list(places.values())), strict=True))
         features = None
         if roles.features:
@@ -48,6 +48,24 @@ def read_edge_columns(
     return EdgeColumns(
         read["src"], read["dst"], read.get("time"), features, read.get("idx"), roles, notes
     )
+
+
+def _left_out(table: TableSource, used: set[int], temporal: bool) -> list[str]:
+    notes = []
+    # An unnamed column is a row index or a trailing separator.
+    named = [index for index, name in enumerate(table.header or ["?"] * table.width) if name]
+    if unused := [index for index in named if index not in used]:
+        advice = " To keep one, give it the role feature in --columns." * temporal
+        notes.append(f"Columns not used: {_listed(table, unused)}.{advice}")
+    if table.comments:
+        last = shorten(table.comments[-1])
+        notes.append(f"Lines skipped above the table: {len(table.comments)}, ending {last!r}.")
+    return notes
+
+
+def _listed(table: TableSource, indices: Sequence[int]) -> str:
+    more = f" and {len(indices) - 4:,} more" * (len(indices) > 4)
+    return ", ".join(shorten(table.column_name(index)) for index in indices[:4]) + more
 
 
 def number_matrix(readers: list[NumberReader], columns: list[Column]) -> np.ndarray:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ...packs.errors import InputError, TableError
+from ...packs.errors import InputError, TableError, refuse_unknown
 from ...packs.tables import TableSource, normalise_name
 from ...packs.tables.text import FEATURE_TAIL
 from .evidence import find_ends, find_time, first_row_is_data
@@ -16,7 +16,7 @@ _NAMES = {
     "feature": r"w|weight|rating",
 }
 _LETTER_PAIRS = (("u", "v"), ("u", "i"), ("i", "j"))
-_ROLE_WORDS = {"source": "src", "target": "dst", "weight": "feature"}
+_ROLE_WORDS = {"source": "src", "target": "dst", "weight": "feature", "rating": "feature"}
 _KONECT = re.compile(r"%\s*(asym|sym|bip)\s+\w+\s*")
 
 
@@ -43,10 +43,10 @@ class ColumnsOption:
         entries: list[tuple[str, int | str]] = []
         for position, item in enumerate(text.split(",") if text else ()):
             word, named, name = item.partition("=")
-            role = normalise_name(word)
-            entries.append(
-                (_ROLE_WORDS.get(role, role), normalise_name(name) if named else position)
-            )
+            role = _ROLE_WORDS.get(normalise_name(word), normalise_name(word))
+            if named:
+                refuse_unknown([role], _NAMES, "role")
+            entries.append((role, normalise_name(name) if named else position))
         needed = ["src", "dst", *(["time"] if temporal else [])]
         if text is not None and any([role for role, _ in entries].count(n) != 1 for n in needed):
             raise InputError(

@@ -9,6 +9,7 @@ import numpy as np
 from ...packs.errors import InputError, refuse_unknown
 from ...packs.manifest import TimeProtocol
 
+RANKING_NEGATIVES = 20
 MAX_RANKING_NEGATIVES = 1000
 
 
@@ -44,7 +45,7 @@ class TemporalOptions:
     protocol: TimeProtocol = "forecast"
     window: float | None = None
     """A forecast step's duration. By default it holds about 200 validation events."""
-    ranking_negatives: int = 20
+    ranking_negatives: int = RANKING_NEGATIVES
 
     def __post_init__(self) -> None:
         refuse_unknown([self.protocol], get_args(TimeProtocol), "protocol")
@@ -52,6 +53,8 @@ class TemporalOptions:
             raise InputError("window must be a positive duration, and needs the forecast protocol.")
         if not 1 <= self.ranking_negatives <= MAX_RANKING_NEGATIVES:
             raise InputError(f"negatives must be from 1 to {MAX_RANKING_NEGATIVES:,}.")
+        if self.protocol == "paper" and self.ranking_negatives != RANKING_NEGATIVES:
+            raise InputError("The paper protocol has no ranking track. Leave out --negatives.")
 
     @property
     def tracks(self) -> list[str]:

@@ -25,6 +25,9 @@ class Layout:
 
 
 def find_layout(lines: list[str], is_known: Callable[[str], bool]) -> Layout:
+    if lines[0].startswith("%%MatrixMarket"):  # its first row gives the matrix's size
+        size = next(number for number, line in enumerate(lines) if _has_data(line))
+        lines = [*lines[:size], "%", *(lines[size + 1 :] or ["0 0"])]
     splits = {
         separator: [split_line(line, separator) for line in lines] for separator in _SEPARATORS
     }

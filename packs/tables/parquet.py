@@ -1,5 +1,6 @@
 """Parquet files, checked by their metadata before any row is decoded."""
 
+import json
 from collections.abc import Iterator, Sequence
 from typing import IO
 
@@ -21,7 +22,8 @@ class ParquetSource(TableSource):
         self._handle = file
         self._metadata = pq.read_metadata(file)
         self._schema = self._metadata.schema.to_arrow_schema()
-        self.header = [normalise_name(name) for name in self._schema.names]
+        self._counters = self._counting_indexes()
+        self.header = [normalise_name(name) for name in [*self._schema.names, *self._counters]]
         self.width = len(self.header)
         groups = [self._metadata.row_group(i) for i in range(self._metadata.num_row_groups)]
         if self.width > limits.columns:
@@ -32,7 +34,8 @@ class ParquetSource(TableSource):
             raise self.too_large("bytes once decompressed", limits.bytes)
 
     def batches(self, indices: Sequence[int]) -> Iterator[list[Column]]:
-        fields = [self._schema.field(index) for index in indices]
+        stored = [index for index in indices if index < len(self._schema)]
+        fields = [self._schema.field(index) for index in stored]
         for field in fields:
             if pa.types.is_nested(field.type) or pa.types.is_fixed_size_binary(field.type):
                 raise TableError(
@@ -47,10 +50,24 @@ class ParquetSource(TableSource):
         for batch in file.iter_batches(_BATCH_ROWS, columns=names):
             positions = np.arange(done + 1, done + len(batch) + 1)
             done += len(batch)
-            yield [
-                Column(self.column_name(index), self._decode(batch[name]), positions, self)
-                for index, name in zip(indices, names, strict=True)
-            ]
+            values = {i: self._decode(batch[name]) for i, name in zip(stored, names, strict=True)}
+            for index, (start, step) in enumerate(self._counters.values(), len(self._schema)):
+                values[index] = pa.array(start + step * (positions - 1))
+            yield [Column(self.column_name(i), values[i], positions, self) for i in indices]
+
+    def _counting_indexes(self) -> dict[str, tuple[np.int64, np.int64]]:
+        """pandas keeps an index of evenly spaced ids as its start and step, and not as a column."""
+        notes = (self._metadata.metadata or {}).get(b"pandas", b"{}")
+        try:
+            return {
+                str(index["name"]): (np.int64(int(index["start"])), np.int64(int(index["step"])))
+                for index in json.loads(notes).get("index_columns", [])[:1]
+                if isinstance(index, dict) and index["name"] not in (None, *self._schema.names)
+            }
+        except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
+            raise TableError(
+                f"{self.label} has pandas metadata that cannot be read. Write the file again."
+            ) from error
 
     def _decode(self, values: pa.Array) -> pa.Array:
         if not pa.types.is_dictionary(values.type):

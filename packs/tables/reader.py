@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import shutil
 import tempfile
 import zlib
@@ -21,10 +22,14 @@ from .text import TextSource
 MAX_EXPANSION = 200
 _EXPANSION_GRACE = 32 * 2**20
 
+_SAVE, _UNPACK = "Save the table as CSV or Parquet", "Unpack it and give the table inside"
 _OTHER_FORMATS = {
-    b"PK\x03\x04": "a zip archive or an Excel workbook",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook",
-    b"\x93NUMPY": "a NumPy array, which carries no ids",
+    rb"PK\x03\x04": f"a zip archive or an Excel workbook. {_SAVE}",
+    rb"\xd0\xcf\x11\xe0": f"an Excel workbook. {_SAVE}",
+    rb"\x93NUMPY": f"a NumPy array, which carries no ids. {_SAVE}",
+    rb"BZh\d1AY&SY": f"a bzip2 archive. {_UNPACK}",
+    rb"\xfd7zXZ": f"an xz archive. {_UNPACK}",
+    rb"(?s).{256}\0ustar": f"a tar archive. {_UNPACK}",
 }
 
 
@@ -48,10 +53,10 @@ def open_table(
                 raw = stack.enter_context(path.open("rb"))
                 return io.BufferedReader(_Inflating(raw, limits, label)) if zipped else raw
 
-            start = content().peek(8)
+            start = content().read(512)
             for magic, kind in _OTHER_FORMATS.items():
-                if start.startswith(magic):
-                    raise TableError(f"{label} is {kind}. Save the table as CSV or Parquet.")
+                if re.match(magic, start):
+                    raise TableError(f"{label} is {kind}.")
             if not start.startswith(b"PAR1"):
                 yield TextSource(content, is_known, limits, label)
             elif zipped:

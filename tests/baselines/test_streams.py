@@ -97,5 +97,3 @@ def test_edgebank_agrees_with_the_authors_program(data, dataset):
     for _, model, track, *theirs in rows.itertuples(index=False):
         allowed = tolerance(dataset, model, track)
         assert ours[model, track] == pytest.approx(theirs, abs=allowed), (model, track)
-
-

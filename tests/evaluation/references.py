@@ -9,7 +9,9 @@ SCORES = {
     "heavy ties": lambda rng, labels: rng.normal(labels).round(),
     "constant": lambda rng, labels: np.full(len(labels), 0.5),
     "signed zeros": lambda rng, labels: rng.choice([0.0, -0.0, 1.0], len(labels)),
-    "apart only in float64": lambda rng, labels: 1 + (rng.integers(3, size=len(labels)) + labels) * 1e-15,
+    "apart only in float64": lambda rng, labels: (
+        1 + (rng.integers(3, size=len(labels)) + labels) * 1e-15
+    ),
     "extreme": lambda rng, labels: rng.choice([-1e300, -5e-324, 0, 5e-324, 1e300], len(labels)),
     "perfect": lambda rng, labels: labels.astype(float),
 }

@@ -103,7 +103,9 @@ def test_parts_halve_each_block_and_label_alike_on_every_track(request, name):
     assert (sizes["public"] - sizes["private"]).abs().max() <= 1
 
 
-@pytest.mark.parametrize("file", ["public/edges/00000.parquet", "sealed/answers/test/00000.parquet"])
+@pytest.mark.parametrize(
+    "file", ["public/edges/00000.parquet", "sealed/answers/test/00000.parquet"]
+)
 @pytest.mark.parametrize(
     ("damage", "named"),
     [

@@ -19,7 +19,9 @@ def graph():
 def test_network_measures_equal_networkx(graph):
     network, nodes = nx.Graph(graph.edges.tolist()), range(graph.num_nodes)
     clustering, neighbours = nx.clustering(network), nx.average_neighbor_degree(network)
-    assert topology.clustering(graph.edges, len(nodes)) == pytest.approx([clustering[n] for n in nodes])
+    assert topology.clustering(graph.edges, len(nodes)) == pytest.approx(
+        [clustering[n] for n in nodes]
+    )
     adjacency = adjacency_matrix(graph.edges, len(nodes))
     assert topology.neighbour_degree(adjacency) == pytest.approx([neighbours[n] for n in nodes])
     alike = [np.mean(graph.labels[list(network[n])] == graph.labels[n]) for n in nodes]

@@ -1,6 +1,5 @@
 """What the tests of the importer share."""
 
-
 import io
 import zipfile
 
@@ -24,7 +23,9 @@ def named(events):
 
 
 def rows_of(frame):
-    return [(str(u), str(v), time) for u, v, time in frame[["src", "dst", "time"]].itertuples(False)]
+    return [
+        (str(u), str(v), time) for u, v, time in frame[["src", "dst", "time"]].itertuples(False)
+    ]
 
 
 def lines(frame, columns, separator=" "):
@@ -41,5 +42,3 @@ def zipped(files):
         for name, content in files.items():
             archive.writestr(name, content)
     return buffer.getvalue()
-
-

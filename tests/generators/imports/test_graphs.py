@@ -43,7 +43,10 @@ def named_links(graph):
 def test_every_ordinary_form_gives_the_same_graph(write, form, features):
     if form == "extra column" and features is WIDE:
         form = "clean"  # there, every column is a feature
-    files = [write(FORMS[form](t), name) for name, t in zip("efl", (EDGES, features, LABELS), strict=True)]
+    files = [
+        write(FORMS[form](t), name)
+        for name, t in zip("efl", (EDGES, features, LABELS), strict=True)
+    ]
     graph, _ = read_graph(files[0], None, *files[1:])
     order = slice(None, None, -1 if form == "column order" and features is WIDE else 1)
     assert named_links(graph) == links(CLUB.edges)
@@ -63,10 +66,11 @@ def test_headerless_lists_lose_only_loops_and_repeats(write, title):
     assert "Dropped 1 self-loops and 1 repeated or reversed links." in notes
 
 
-def test_matrix_markets_size_line_is_no_link(write):
-    title = "%%MatrixMarket matrix coordinate real symmetric\n34 34 78\n"
-    with pytest.raises(TableError, match="Matrix Market"):
-        read_graph(write(title + lines(EDGES.assign(w=0.5) + 1, ["source", "target", "w"])))
+@pytest.mark.parametrize("values", [[], ["w"]], ids=["pattern", "real"])
+def test_matrix_markets_size_line_is_no_link(write, values):
+    title = "%%MatrixMarket matrix coordinate\n% A club\n40 41 78\n"
+    graph, _ = read_graph(write(title + lines(EDGES.assign(w=0.5), ["source", "target", *values])))
+    assert named_links(graph) == links(CLUB.edges)
 
 
 def test_a_first_row_that_may_be_a_header_is_not_taken_for_a_link(write):
@@ -139,7 +143,9 @@ def test_cora_for_links(data, tmp_path):
     cora = data / "cora"
     pack = imported(cora / "edges.csv", tmp_path, task="link", features=cora / "features.csv")
     (graph,), entries = pack.graphs(), pd.read_csv(cora / "features.csv")
-    held_out = [answered(pack, s).query("label == 1 and track == 'random'") for s in ("val", "test")]
+    held_out = [
+        answered(pack, s).query("label == 1 and track == 'random'") for s in ("val", "test")
+    ]
     assert [len(graph.edges), *map(len, held_out)] == [4486, 264, 528]
     everything = [*graph.edges, *pairs(pd.concat(held_out))]
     assert links(everything) == links(pd.read_csv(cora / "edges.csv").to_numpy())

@@ -19,7 +19,11 @@ SNAP_TITLE = "# Directed graph: messages.txt\n# Nodes: 40 Edges: 300\n"
 HEADERLESS = {
     "SNAP": ("", ["src", "dst", "time"], " "),
     "SNAP with comments": (SNAP_TITLE, ["src", "dst", "time"], "\t"),
-    "SNAP with names": (SNAP_TITLE + "# FromNodeId\tToNodeId\tTime\n", ["src", "dst", "time"], "\t"),
+    "SNAP with names": (
+        SNAP_TITLE + "# FromNodeId\tToNodeId\tTime\n",
+        ["src", "dst", "time"],
+        "\t",
+    ),
     "SNAP with ratings": ("", ["src", "dst", "weight", "time"], ","),
     "KONECT": ("% asym positive\n% 300 40 40\n", ["src", "dst", "weight", "time"], " "),
     "SocioPatterns": ("", ["time", "src", "dst"], "\t"),
@@ -157,6 +161,15 @@ def test_a_headerless_file_that_settles_nothing_asks_for_columns(write, events, 
     assert named(read(file, columns="src,dst,_,time")) == rows_of(expected)
 
 
+def test_the_notes_say_which_columns_were_kept_and_which_left_out(write, events):
+    file = write(lines(events, ["src", "dst", "weight", "time"]))
+    _, (used, unused) = read_events(file, ImportOptions())
+    assert "src = 1, dst = 2, time = 4 (inferred" in used
+    assert unused.startswith("Columns not used: 3.")
+    _, notes = read_events(file, ImportOptions(columns="src,dst,rating,time"))
+    assert notes == ["Columns: src = 1, dst = 2, time = 4, features = 3 (from --columns)."]
+
+
 def test_an_unfamiliar_header_asks_for_columns(write, events):
     file = write("caller,callee,when,minutes\n" + lines(events, list(events), ","))
     with pytest.raises(TableError, match="caller, callee, when, minutes.*--columns"):
@@ -174,7 +187,7 @@ def test_an_unfamiliar_header_asks_for_columns(write, events):
         ("src,dst,_,_,time", "names a column 5"),
         ("src=src,dst=dst,time=sent", "a column 'sent'"),
         ("src=src,dst=src,time=time", "two roles"),
-        ("src,dst,time,featrue", "no role 'featrue'. Did you mean 'feature'"),
+        ("src=src,dst=dst,time=time,featrue=weight", "no role 'featrue'. Did you mean 'feature'"),
     ],
 )
 def test_columns_that_do_not_fit_are_refused(write, events, columns, message):
@@ -219,7 +232,7 @@ def test_the_three_uci_files_give_the_same_events(data):
 def test_bitcoin_ratings_are_not_taken_for_nodes_or_times(data):
     file = data / "soc-sign-bitcoinotc.csv.gz"
     names = ["src", "dst", "rating", "time"]
-    expected = pd.read_csv(file, names=names, float_precision="round_trip")
+    expected = pd.read_csv(file, names=names)
     assert named(read(file)) == rows_of(expected.sort_values("time", kind="stable"))
 
 

@@ -9,10 +9,15 @@ from linkboard.generators.static import links, nodes, task
 from tests.generators.making import answered, generated, imported, pairs
 
 
-@pytest.fixture(scope="module", params=[(600, 1), (400, 8), (40, 10)], ids=["sparse", "usual", "dense"])
+@pytest.fixture(
+    scope="module", params=[(600, 1), (400, 8), (40, 10)], ids=["sparse", "usual", "dense"]
+)
 def known(request, tmp_path_factory):
     """A graph from networkx, and its pack."""
-    graph, folder = nx.barabasi_albert_graph(*request.param, seed=0), tmp_path_factory.mktemp("link")
+    graph, folder = (
+        nx.barabasi_albert_graph(*request.param, seed=0),
+        tmp_path_factory.mktemp("link"),
+    )
     nx.write_edgelist(graph, folder / "edges.txt", data=False)
     return graph, imported(folder / "edges.txt", folder / "pack", task="link")
 
@@ -24,7 +29,9 @@ def test_links_split_85_5_10(known):
         for split in ("val", "test")
     ]
     assert sorted(pair for part in parts for pair in part) == sorted(graph.edges)
-    assert [len(part) / graph.size() for part in parts] == pytest.approx([0.85, 0.05, 0.1], abs=0.005)
+    assert [len(part) / graph.size() for part in parts] == pytest.approx(
+        [0.85, 0.05, 0.1], abs=0.005
+    )
 
 
 def test_each_positive_has_one_negative_that_is_no_link_loop_or_repeat(known):
@@ -42,7 +49,10 @@ def test_degree_negatives_match_their_positives_bins(tmp_path):
     degree = np.bincount(pack.graph(0).edges.ravel(), minlength=pack.graph(0).num_nodes)
     rows, bins = answered(pack), np.floor(2 * np.log2(degree + 1))
     positive, negative = (
-        [sorted(bins[list(pair)]) for pair in pairs(rows.query(f"track == 'degree' and label == {y}"))]
+        [
+            sorted(bins[list(pair)])
+            for pair in pairs(rows.query(f"track == 'degree' and label == {y}"))
+        ]
         for y in (1, 0)
     )
     assert sorted(positive) == sorted(negative)
@@ -116,6 +126,9 @@ def test_the_audit_finds_a_negative_that_is_a_link():
 
 def test_nodes_split_70_15_15(tmp_path):
     graph = generated(tmp_path, "node").graph(0)
-    parts = [np.flatnonzero(graph.labels >= 0), *(graph.queries(s)["node"] for s in ("val", "test"))]
+    parts = [
+        np.flatnonzero(graph.labels >= 0),
+        *(graph.queries(s)["node"] for s in ("val", "test")),
+    ]
     assert sorted(np.concatenate(parts)) == list(range(graph.num_nodes))
     assert [len(p) / graph.num_nodes for p in parts] == pytest.approx([0.7, 0.15, 0.15], abs=0.01)

@@ -1,6 +1,7 @@
 import gzip
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -97,3 +98,17 @@ def test_a_parquet_bomb_is_refused_before_it_is_decoded(path, values, limits, ca
     assert path.stat().st_size < 100_000
     with pytest.raises(TableError, match=cause):
         read(path, **limits)
+
+
+def test_ids_that_pandas_keeps_only_as_a_range_are_read(path):
+    ids = pd.RangeIndex(10**10, 10**10 + 400_000, 2, name="id")
+    pd.DataFrame({"value": 0.5}, ids).to_parquet(path)
+    assert pq.read_schema(path).names == ["value"]
+    assert np.array_equal(NumberReader().read(read(path)[1]), ids)
+
+
+@pytest.mark.parametrize("notes", ["{", "[]", '{"index_columns": [{"name": "id"}]}'])
+def test_broken_pandas_metadata_is_named(path, notes):
+    pq.write_table(pa.table({"value": [0.5]}).replace_schema_metadata({"pandas": notes}), path)
+    with pytest.raises(TableError, match="pandas metadata"):
+        read(path)

@@ -10,9 +10,7 @@ Equation 1 is computed only for the few draws that fall inside the bracket.
 """
 
 import math
-from collections.abc import Iterable
 from functools import lru_cache
-from itertools import combinations_with_replacement, product
 from typing import NamedTuple
 
 import numpy as np
@@ -30,19 +28,27 @@ _SLOTS = 64 * 32
 
 _SMALLER_FIRST, _WALKER_FIRST, _BAND_FIRST = range(3)
 
+_Band = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""Node ids, angles, and reciprocals of hidden degree."""
+_Model = tuple[float, float, np.ndarray, np.ndarray]
+"""β, R / μ, and the two tables of `_bounds`."""
 
-class _Band(NamedTuple):
+
+class _Bands(NamedTuple):
+    """Nodes sorted by band and then by angle. `starts` has one more entry than there are bands."""
+
     ids: np.ndarray
     theta: np.ndarray
     inverse_kappa: np.ndarray
+    starts: np.ndarray
 
 
 def sample_network(
     theta: np.ndarray, kappa: np.ndarray, beta: float, mu: float, rng: np.random.Generator
 ) -> np.ndarray:
     """The links as sorted pair keys with src < dst. R is len(theta) / 2π."""
-    pairs = combinations_with_replacement(_bands(theta, kappa), 2)
-    return _sample(pairs, len(theta), float(beta), mu, rng, bipartite=False)
+    bands = _bands(theta, kappa)
+    return _sample(bands, bands, float(beta), mu, rng)
 
 
 def sample_bipartite(
@@ -53,15 +59,15 @@ def sample_bipartite(
     rng: np.random.Generator,
 ) -> np.ndarray:
     """Sorted (node, feature) keys. Each side is (θ, κ), and R counts the nodes."""
-    pairs = product(_bands(*nodes), _bands(*features))
-    return _sample(pairs, len(nodes[0]), float(beta), mu, rng, bipartite=True)
+    return _sample(_bands(*nodes), _bands(*features), float(beta), mu, rng)
 
 
-def _bands(theta: np.ndarray, kappa: np.ndarray) -> list[_Band]:
+def _bands(theta: np.ndarray, kappa: np.ndarray) -> _Bands:
     band = (np.log(kappa / kappa.min()) / _BAND_WIDTH).astype(np.int16)
-    members = np.split(np.argsort(band, kind="stable"), np.cumsum(np.bincount(band))[:-1])
-    by_angle = (ids[np.argsort(theta[ids])] for ids in members if len(ids))
-    return [_Band(ids, theta[ids], 1 / kappa[ids]) for ids in by_angle]
+    starts = np.unique(np.cumsum(np.append(0, np.bincount(band))))
+    members = np.split(np.argsort(band, kind="stable"), starts[1:-1])
+    ids = np.concatenate([own[np.argsort(theta[own])] for own in members])
+    return _Bands(ids, theta[ids], 1 / kappa[ids], starts)
 
 
 @lru_cache(maxsize=16)
@@ -75,31 +81,55 @@ def _bounds(beta: float) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _sample(
-    pairs: Iterable[tuple[_Band, _Band]],
-    nodes: int,
-    beta: float,
-    mu: float,
-    rng: np.random.Generator,
-    bipartite: bool,
+    left: _Bands, right: _Bands, beta: float, mu: float, rng: np.random.Generator
 ) -> np.ndarray:
-    model = (beta, nodes / TWO_PI / mu, *_bounds(beta))
-    keys = np.empty(16 * nodes, np.int64)
-    count = 0
-    for left, right in pairs:
-        # Each walk has a fixed cost, so the smaller band does the walking.
-        flipped = len(right.ids) < len(left.ids)
-        walkers, band = (right, left) if flipped else (left, right)
-        order = _SMALLER_FIRST if not bipartite else _BAND_FIRST if flipped else _WALKER_FIRST
-        done = 0
-        while done < len(walkers.ids):
-            if len(keys) - count < len(band.ids):
-                keys = np.concatenate([keys[:count], np.empty(count + len(band.ids), np.int64)])
-            done, count = _walk(
-                *walkers, *band, left is right, order, *model, rng, keys, done, count
-            )
+    model = (beta, len(left.ids) / TWO_PI / mu, *_bounds(beta))
+    keys, count = np.empty(16 * len(left.ids), np.int64), 0
+    place = np.zeros(3, np.int64)
+    while place[0] < len(left.starts) - 1:
+        if len(keys) - count < (room := max(len(left.ids), len(right.ids))):
+            keys = np.concatenate([keys[:count], np.empty(count + room, np.int64)])
+        count = _walk_bands(left, right, left is right, model, rng, keys, count, place)
     keys = keys[:count]
     keys.sort()
     return keys
+
+
+@kernel
+def _walk_bands(
+    left: _Bands,
+    right: _Bands,
+    same_nodes: bool,
+    model: _Model,
+    rng: np.random.Generator,
+    keys: np.ndarray,
+    count: int,
+    place: np.ndarray,
+) -> int:
+    """Walk pairs of bands until `keys` may overflow. `place` holds the two bands and the walker.
+
+    This loop is compiled because passing a generator to a kernel costs more than a short walk.
+    """
+    while place[0] < len(left.starts) - 1:
+        walkers, band = _band(left, place[0]), _band(right, place[1])
+        order = _SMALLER_FIRST if same_nodes else _WALKER_FIRST
+        if len(band[0]) < len(walkers[0]):  # each walk has a fixed cost, so the fewer nodes walk
+            walkers, band, order = band, walkers, _SMALLER_FIRST if same_nodes else _BAND_FIRST
+        same_band = same_nodes and place[0] == place[1]
+        place[2], count = _walk(walkers, band, same_band, order, model, rng, keys, place[2], count)
+        if place[2] < len(walkers[0]):
+            break
+        place[1], place[2] = place[1] + 1, 0
+        if place[1] == len(right.starts) - 1:
+            place[0] += 1
+            place[1] = place[0] if same_nodes else 0
+    return count
+
+
+@kernel
+def _band(bands: _Bands, index: int) -> _Band:
+    start, stop = bands.starts[index], bands.starts[index + 1]
+    return bands.ids[start:stop], bands.theta[start:stop], bands.inverse_kappa[start:stop]
 
 
 @kernel
@@ -110,24 +140,19 @@ def _slot(chi: float) -> int:
 
 @kernel
 def _walk(
-    walker_ids: np.ndarray,
-    walker_theta: np.ndarray,
-    walker_inverse_kappa: np.ndarray,
-    ids: np.ndarray,
-    theta: np.ndarray,
-    inverse_kappa: np.ndarray,
+    walkers: _Band,
+    band: _Band,
     same_band: bool,
     order: int,
-    beta: float,
-    radius_over_mu: float,
-    ceiling: np.ndarray,
-    mean_skip: np.ndarray,
+    model: _Model,
     rng: np.random.Generator,
     keys: np.ndarray,
     done: int,
     count: int,
 ) -> tuple[int, int]:
     """Add the links of walkers from `done` on, for as long as `keys` is sure to have room."""
+    (walker_ids, walker_theta, walker_inverse_kappa), (ids, theta, inverse_kappa) = walkers, band
+    beta, radius_over_mu, ceiling, mean_skip = model
     size = len(ids)
     most_popular = inverse_kappa.min()
     ahead = 0
@@ -137,7 +162,7 @@ def _walk(
             ahead = done + 1
         while not same_band and ahead < size and theta[ahead] < angle:
             ahead += 1
-        # Within a band, each pair is less than half a turn ahead of exactly one of its ends.
+        # Within a band, the shorter way between two nodes leads forward from exactly one of them.
         for direction in range(1, -1 if same_band else -2, -2):
             position = ahead if direction == 1 else ahead - 1
             left = size - 1 if same_band else size
@@ -150,9 +175,10 @@ def _walk(
                 position += direction * int(skip)
                 laps = (position >= size) - (position < 0)
                 other = position - laps * size
-                gap = direction * (theta[other] + laps * TWO_PI - angle)
-                if gap > math.pi or (gap == math.pi and direction == -1):
+                apart = abs(theta[other] - angle)
+                if (apart > math.pi) != (laps != 0):  # the other way round is the shorter
                     break
+                gap = TWO_PI - apart if laps else apart
                 chi = gap * stretch * inverse_kappa[other]
                 slot, draw = _slot(chi), rng.random() * ceiling[bound]
                 if draw < ceiling[slot] and (

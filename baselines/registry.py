@@ -87,10 +87,12 @@ def suited_to(manifest: Manifest, neural: bool = False) -> list[Baseline]:
 
 
 def find_baseline(name: str, manifest: Manifest) -> Baseline:
-    refuse_unknown([name.lower()], BASELINES, "baseline")
+    suitable = [other.name for other in _ALL if not other.obstacle(manifest)]
+    if name.lower() not in BASELINES:
+        refuse_unknown([name.lower()], suitable, "baseline")
     baseline = BASELINES[name.lower()]
     if obstacle := baseline.obstacle(manifest):
-        choices = ", ".join(other.name for other in _ALL if not other.obstacle(manifest))
+        choices = ", ".join(suitable)
         raise InputError(
             f"{baseline.name} cannot run on {manifest.ref}: {obstacle}. Choose from {choices}."
         )

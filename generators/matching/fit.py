@@ -20,6 +20,7 @@ FEWEST_NODES = 50
 FEATURE_PARAMETERS = ("features", "beta_b", "gamma_n", "gamma_f", "mean_features")
 LABEL_PARAMETERS = ("classes", "alpha")
 _SIMULATED_LINKS = 150_000
+_HUB_FACTOR = 3
 
 # Each list runs in the direction in which its statistic rises.
 _BETAS = (1.01, 1.15, 1.3, 1.5, 1.75, 2, 2.4, 2.9, 3.6, 5, 8, 20)
@@ -75,6 +76,16 @@ class Fit:
             )
             self.parameters |= {"nodes": nodes, "mean_degree": 2 * len(self.real.edges) / nodes}
 
+    def check_hubs(self) -> None:
+        """The spread of degrees can match while a few hubs are far beyond the model's cut-off."""
+        largest = max(t.largest_degree for t in self.twins(4, FEATURE_PARAMETERS))
+        if self.real.largest_degree > _HUB_FACTOR * largest:
+            self.outside.setdefault(
+                "gamma",
+                f"The largest degree is {self.real.largest_degree:,}, and the twins reach only "
+                f"about {largest:,}.",
+            )
+
     def _invert(self, name: str, simulated: np.ndarray) -> None:
         statistic, values, meaning = _MATCHED[name]
         target, curve = getattr(self.real, statistic), isotonic_regression(simulated.mean(1)).x
@@ -114,6 +125,7 @@ def fit_model(real: Sample, seed: int = 0, progress: Progress = silent) -> Fit:
         fit.match_size()
         fit.match(("beta",), FEATURE_PARAMETERS, progress)
     fit.match_size()
+    fit.check_hubs()
     fit.parameters["mean_degree"] = float(f"{fit.parameters['mean_degree']:.4g}")
     if real.features is not None:
         _fit_features(fit, real.features.nnz, real.features.shape[1], progress)

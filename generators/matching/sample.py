@@ -37,6 +37,10 @@ class Sample:
         return float(topology.clustering(self.edges, self.nodes).sum() / max(self.nodes, 1))
 
     @property
+    def largest_degree(self) -> int:
+        return int(topology.degrees(self.edges, self.nodes).max(initial=0))
+
+    @property
     def degree_spread(self) -> float:
         return _spread(topology.degrees(self.edges, self.nodes))
 

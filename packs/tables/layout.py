@@ -95,6 +95,14 @@ def _names_columns(row: list[str], is_known: Callable[[str], bool]) -> bool:
     return not typed and sum(is_known(normalise_name(name)) for name in row) == len(row)
 
 
+def _is_marked_row(row: list[str], width: int, numeric: list[int]) -> bool:
+    """`#news,17,1200` is a row whose first name starts like a comment."""
+    numbers = [i for i in numeric if i]
+    if len(row) != width or width < 3 or not numbers or not re.match(r"#[^\s#]", row[0]):
+        return False
+    return all(_NUMBER_OR_DATE.fullmatch(row[i]) for i in numbers)
+
+
 def _by_shape(rows: list[list[str]], body: list[int], separator: str, width: int) -> Layout:
     """No name is familiar. A header is then a row of words above columns of numbers."""
     fitting = [number for number in body if len(rows[number]) == width]
@@ -103,6 +111,8 @@ def _by_shape(rows: list[list[str]], body: list[int], separator: str, width: int
     last = [rows[number] for number in fitting[len(fitting) // 2 :]]
     numeric = [i for i in range(width) if all(_NUMBER_OR_DATE.fullmatch(row[i]) for row in last)]
     header, below_header = None, 0
+    while body[0] and _is_marked_row(rows[body[0] - 1], width, numeric):
+        body = [body[0] - 1, *body]
     for number in body:
         row = rows[number]
         if len(row) != width:

@@ -66,7 +66,7 @@ def test_frequencies_agree_with_the_equations(kind, beta):
     assert not counts[expected == 0].any()
 
 
-@pytest.mark.parametrize(("beta", "least"), [(1.1, 3e-3), (3, 1e-5)])
+@pytest.mark.parametrize(("beta", "least"), [(1.1, 3e-3), (3, 1e-4)])
 @pytest.mark.parametrize("kind", ["network", "features"])
 def test_a_cut_tail_is_noticed(kind, beta, least, monkeypatch):
     ceiling, mean_skip = sampler._bounds(beta)

@@ -65,7 +65,7 @@ def test_other_spellings_give_the_same_spec(parse, text):
         ("2.7", "2,7", r"not valid TOML.*line 9"),
         ("= 2\n", '= "2"\n', "realisations must be a whole number.*without quotes"),
         ("= 2\n", "= 50000\n", "300,000 graphs, and the limit is 100,000"),
-        ("500", "[5e6, 6e6]", "queries in one split, and the limit"),
+        ("500", "[4e6, 5e6, 6e6]", "queries in one split, and the limit"),
         ("[1.5, 3]", "[1.5, 0.5]", "beta must be a number above 1"),
         ("[1.5, 3]", "[3, 3]", "none twice"),
         ("0.8, ", "0.9, ", "add up to 1"),

@@ -108,6 +108,15 @@ def test_names_are_kept_as_written(tmp_path, write, events, save):
     assert rows_of(found.assign(src=kept[found["src"]], dst=kept[found["dst"]])) == rows_of(events)
 
 
+@pytest.mark.parametrize("separator", ", ")
+def test_a_first_name_that_starts_like_a_comment_is_kept(write, events, separator):
+    events["src"] = events["src"].astype(str).mask(events.index < 2, "#news")
+    text = "# 40 300\n#from to time\n".replace(" ", separator)
+    assert named(read(write(text + lines(events, ["src", "dst", "time"], separator)))) == rows_of(
+        events
+    )
+
+
 def test_ids_too_long_for_a_float_stay_apart(write, events):
     events = events.assign(src=events["src"] + 2**62, dst=events["dst"] + 2**62)
     assert named(read(write(events.to_csv(index=False)))) == rows_of(events)
@@ -155,7 +164,7 @@ def test_rows_are_sorted_stably_with_their_features(write, events):
 def test_a_headerless_file_that_settles_nothing_asks_for_columns(write, events, change):
     events = events.assign(**change)
     file = write(lines(events, ["src", "dst", "weight", "time"]))
-    with pytest.raises(TableError, match="do not settle.*--columns"):
+    with pytest.raises(TableError, match=r"do not settle.*--columns"):
         read(file)
     expected = events.sort_values("time", kind="stable")
     assert named(read(file, columns="src,dst,_,time")) == rows_of(expected)
@@ -172,7 +181,7 @@ def test_the_notes_say_which_columns_were_kept_and_which_left_out(write, events)
 
 def test_an_unfamiliar_header_asks_for_columns(write, events):
     file = write("caller,callee,when,minutes\n" + lines(events, list(events), ","))
-    with pytest.raises(TableError, match="caller, callee, when, minutes.*--columns"):
+    with pytest.raises(TableError, match=r"caller, callee, when, minutes.*--columns"):
         read(file)
     for columns in ("src,dst,time,feature", "time=When,src=caller,dst=callee,feature=minutes"):
         found = read(file, columns=columns)

@@ -50,12 +50,12 @@ def match(
     out.mkdir(parents=True, exist_ok=True)
     with showing_progress() as progress:
         fit = fit_model(Sample.of(graph), seed, progress)
-        result = _write_twins(fit, name_for(edges), out, progress) | {"notes": notes}
+        result = _write_twins(fit, name_for(edges), out, progress)
+    result["notes"] = notes
     if board:
-        result["region"], result["grid_notes"] = nearest_region(
-            fit.parameters, manifest, MIN_GRAPHS
-        )
-        result["board"] = client.leaderboard(board, result["region"])
+        region, grid_notes = nearest_region(fit.parameters, manifest, MIN_GRAPHS)
+        result |= {"region": region, "grid_notes": grid_notes}
+        result["board"] = client.leaderboard(board, region)
     if as_json:
         print_json(result)
     else:

@@ -84,4 +84,4 @@ def _time_label(width: float, dated: bool) -> str:
     if dated:
         return f"Date, in bins of {days if width >= DAY else f'{width:,.10g} s'}"
     in_days = f" ({days}, if times are seconds)" if width % DAY == 0 else ""
-    return f"Time since the first event, in bins of {width:,.10g}{in_days}"
+    return f"Bins since the first event, each of length {width:,.10g}{in_days}"

@@ -33,7 +33,7 @@ def write_temporal_pack(
     parameters: Sequence[str] = (),
 ) -> None:
     val_start, test_start = split_points(events.time)
-    window = window_for(options, events.time[val_start:test_start])
+    window = window_for(options, events.time, val_start, test_start)
     schedules = {
         "val": Schedule.of(events.time, val_start, test_start, window),
         "test": Schedule.of(events.time, test_start, len(events), window),

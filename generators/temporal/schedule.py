@@ -68,12 +68,12 @@ def split_points(time: np.ndarray) -> tuple[int, int]:
     return val, test
 
 
-def window_for(options: TemporalOptions, validation_times: np.ndarray) -> float | None:
-    """None under the paper protocol. Zero, if validation is an instant, makes each time a step."""
-    if options.protocol == "paper":
-        return None
-    span = float(validation_times[-1] - validation_times[0])
-    return options.window or span * BATCH / len(validation_times)
+def window_for(options: TemporalOptions, time: np.ndarray, val: int, test: int) -> float | None:
+    """None under the paper protocol; zero if a step is one timestamp, as in a run of snapshots."""
+    if options.protocol == "paper" or options.window:
+        return options.window
+    window, gaps = float(time[test - 1] - time[val]) * BATCH / (test - val), np.diff(time[val:])
+    return window if window > gaps[gaps > 0].min() else 0.0
 
 
 def withheld_events(events: Events, train_stop: int, rng: np.random.Generator) -> np.ndarray:

@@ -15,6 +15,7 @@ from .layout import COMMENT_MARKS, WHITESPACE, find_layout, has_rows, is_blank, 
 from .source import Column, Limits, TableSource, shorten
 
 _BLOCK_BYTES = 1 << 20
+_WIDE = 64
 _SAMPLE_LINES = 200
 _MAX_ODD_LINES = 100_000
 FEATURE_TAIL = "comma_separated_list_of_features"  # JODIE's one name for many columns
@@ -112,11 +113,13 @@ class TextSource(TableSource):
         names = [str(index) for index in range(width)]
         wanted = [names[index] for index in indices]
         first, rows, size = self._layout.first_line, 0, 0
+        # Each column of a block has a fixed cost, so a wide table needs larger blocks.
+        block_size = _BLOCK_BYTES * (16 if width > _WIDE else 1)
         try:
             for block in csv.open_csv(
                 self._content(),
                 csv.ReadOptions(
-                    use_threads=False, block_size=_BLOCK_BYTES, skip_rows=first, column_names=names
+                    use_threads=False, block_size=block_size, skip_rows=first, column_names=names
                 ),
                 csv.ParseOptions(
                     ignore_empty_lines=False, invalid_row_handler=on_ragged, **options

@@ -6,6 +6,7 @@ from scipy import stats
 from linkboard.generators.audit import AuditError
 from linkboard.generators.temporal import build, negatives
 from linkboard.packs.errors import InputError
+from linkboard.packs.facts import pack_facts
 from tests.generators.making import answered, imported, pairs, random_events, stream_of
 
 from . import rules
@@ -63,9 +64,15 @@ def test_steps_and_blocks_hold_about_200_events(tmp_path):
     assert positives.sort_values("group")["block"].tolist() == np.repeat(range(5), 210).tolist()
 
 
+def test_a_step_of_large_snapshots_is_said_to_be_one_timestamp(tmp_path):
+    pack = stream_of(random_events(0, events=5000, nodes=80, times=20), tmp_path)
+    assert "a step is one timestamp" in pack_facts(pack.manifest)["Protocol"]
+    rules.check_forecast_steps(pack, "test")
+
+
 def test_draws_are_uniform_over_their_pools(tmp_path):
     """Hubs hold most events, and must not hold most negatives."""
-    pack = stream_of(random_events(0, events=20_000, nodes=25, times=2000), tmp_path, window=1)
+    pack = stream_of(random_events(0, events=20_000, nodes=25, times=2000), tmp_path, window=5)
     drawn = answered(pack).query("label == 0")
     for track, columns in (("random", ["dst"]), ("historical", ["src", "dst"])):
         expected = pd.Series(0.0, pd.MultiIndex.from_product([range(25)] * len(columns)))

@@ -1,0 +1,73 @@
+"""The examples, run as scripts against a server of their own."""
+
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+import linkboard
+from linkboard.baselines.registry import run_baseline
+from tests.generators.making import FEATURES, pairs
+from tests.support.deployment import Deployment
+from tests.support.packs import tiny_pack, tiny_spec
+from tests.support.site import add_bare
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture(scope="module")
+def packs(tmp_path_factory):
+    specs = {
+        "node": tiny_spec("node", realisations=1, **FEATURES),
+        "temporal": tiny_spec("temporal"),
+    }
+    return {
+        task: tiny_pack(tmp_path_factory.mktemp(task), spec, seed=0) for task, spec in specs.items()
+    }
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory, packs):
+    with Deployment(tmp_path_factory.mktemp("examples")) as deployment:
+        host = deployment.host()
+        for pack in packs.values():
+            add_bare(host, pack)
+        yield deployment.serve().sign_up("readers")
+
+
+@pytest.fixture
+def run(client, monkeypatch, capsys):
+    """Runs an example, and gives its entry on the board."""
+
+    def example(name, pack):
+        monkeypatch.setenv("LINKBOARD_SERVER", client.server)
+        monkeypatch.setenv("LINKBOARD_TOKEN", client.token)
+        monkeypatch.setattr(sys, "argv", [name, pack.ref])
+        runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+        (entry,) = (e for e in client.leaderboard(pack).entries if e.team == "readers")
+        assert f"{entry.headline.value:.4f}" in capsys.readouterr().out
+        return entry
+
+    return example
+
+
+def test_the_gcn_learns(run, packs):
+    pack = packs["node"]
+    majority = linkboard.evaluate(pack, run_baseline("majority", pack)).headline.value
+    assert run("gcn.py", pack).headline.value > majority + 0.15
+
+
+def test_the_streamed_model_scores_as_its_counts_do(run, packs):
+    pack = packs["temporal"]
+    times = pack.events().groupby(["src", "dst"])["time"].agg(list).to_dict()
+    queries = pack.queries()
+    counts = [
+        sum(earlier < time for earlier in times.get(pair, ()))
+        for pair, time in zip(pairs(queries), queries["time"], strict=True)
+    ]
+    assert run("stream.py", pack).tracks == linkboard.evaluate(pack, counts).tracks
+
+
+def test_each_example_is_under_40_lines():
+    assert max(len(path.read_text().splitlines()) for path in EXAMPLES.glob("*.py")) < 40

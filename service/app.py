@@ -20,7 +20,6 @@ from .pages import account, api_docs, browse, rendering
 log = logging.getLogger("linkboard.web")
 _MAX_DOCUMENT_BYTES = 2**20
 _ROUTES = (packs, submissions, teams, admin, operations, hub_routes, browse, account, api_docs)
-_UPLOADS = ("submissions.submit", "account.upload")
 _POLICY = (
     "default-src 'self'; img-src 'self' data:; form-action 'self'; frame-ancestors 'none'; "
     "base-uri 'none'"
@@ -62,8 +61,6 @@ def create_app(host: Host) -> APIFlask:
     @app.before_request
     def begin() -> None:
         g.started = time.perf_counter()
-        if request.endpoint in _UPLOADS:
-            request.max_content_length = host.settings.max_upload_bytes
 
     @app.after_request
     def finish(response: Response) -> Response:

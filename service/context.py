@@ -30,6 +30,12 @@ def address() -> str:
     return request.remote_addr or "unknown"
 
 
+def allow_upload() -> None:
+    """Let this request's body be a file, and so larger than any document."""
+    # Werkzeug refuses a stream that reaches its limit, and ours is the largest size allowed.
+    request.max_content_length = host().settings.max_upload_bytes + 1
+
+
 def viewer() -> TokenRow | None:
     """Whoever the bearer token says. A wrong token is an error, and none is nobody."""
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")

@@ -98,11 +98,11 @@ class Settings(BaseSettings):
         return self.broker_url.get_secret_value() == MEMORY_BROKER
 
     def as_environment(self) -> dict[str, str]:
-        """For a child process, which must see the same settings."""
-        return {
-            f"{_PREFIX}{name.upper()}": value.get_secret_value()
-            if isinstance(value, SecretStr)
-            else str(value)
-            for name, value in self
-            if value is not None
-        }
+        """For a child process, which must see the same settings, and inherit no others."""
+        return {f"{_PREFIX}{name.upper()}": _as_text(value) for name, value in self}
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, SecretStr):
+        return value.get_secret_value()
+    return "" if value is None else str(value)

@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 
 from ...submissions.schemas import JobState, PackSummary, Paragraph, Submission
 from ..board.lookups import look_up
-from ..context import boards, caller, host
+from ..context import allow_upload, boards, caller, host
 from ..entries import hide_entry
 from ..jobs.queue import job_state
 from ..orders import order_archive, order_build
@@ -35,7 +35,7 @@ def create_pack() -> JobState:
     A worker generates, audits and registers it, then queues its baselines and its publishing.
     """
     if request.mimetype in ARCHIVE_TYPES:
-        request.max_content_length = host().settings.max_upload_bytes
+        allow_upload()
         job = order_archive(host(), request.stream, request.content_length or 0)
     else:
         job = order_build(host(), request.get_json(force=True))

@@ -5,7 +5,7 @@ from flask import request
 from ...packs.errors import InputError
 from ...submissions.schemas import EntryChange, EntryDetails, Submission
 from ..board.lookups import look_up
-from ..context import address, boards, caller, host, team_of, viewer
+from ..context import address, allow_upload, boards, caller, host, team_of, viewer
 from ..entries import change_entry
 from ..intake import accept
 from ..rates import count_upload
@@ -31,6 +31,7 @@ def submit(name: str, version: int, details: EntryDetails) -> Submission:
         raise InputError(
             "Send the file itself as the body, not a form. With curl: --data-binary @FILE."
         )
+    allow_upload()
     row = accept(host(), pack, team_of(token), details, request.stream, request.content_length or 0)
     return look_up(host(), boards(), row.id, token)[0]
 

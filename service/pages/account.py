@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from ...packs.errors import InputError, explain
 from ...submissions.schemas import Credentials, EntryChange, EntryDetails, SignUp
 from ..accounts import authenticate, rotate, sign_up
-from ..context import address, host, standings_of, team_of
+from ..context import address, allow_upload, host, standings_of, team_of
 from ..db.tables import TokenRow
 from ..entries import change_entry, team_page
 from ..errors import Refusal, Unauthorised
@@ -83,6 +83,7 @@ def upload_form(name: str, version: int, problem: str | None = None) -> Response
 @blueprint.post(f"{PACK}/submit")
 def upload(name: str, version: int) -> Response:
     """Upload a prediction file"""
+    allow_upload()
     try:
         team_id = team_of(_member())
         details = EntryDetails.model_validate(request.form.to_dict())

@@ -8,6 +8,7 @@ import linkboard
 from linkboard.service.storage import predictions_key
 from tests.support.deployment import NO_LIMITS
 from tests.support.fixtures import require_program
+from tests.support.packs import tiny_spec
 from tests.support.predictions import bombs, file_of, guesses
 from tests.support.processes import wait_until
 from tests.support.site import Site, add_bare
@@ -81,16 +82,15 @@ def test_a_job_that_hangs_or_exhausts_memory_fails_and_holds_up_no_other(deploym
     deployment.worker("build", "score", job_memory_bytes=400 * 2**20)
     (job,) = wait_until(lambda: site.jobs(id=huge, status="failed"), "the build to fail")
     assert "memory cap of 400 MiB" in job.error
-    assert job.progress
     assert ended(site, site.upload(tiny, token, content, "c").json["id"])["status"] == "scored"
 
 
-def test_a_stopped_worker_hands_its_job_back_and_leaves_no_process(deployment, site, tiny):
-    sent = site.upload(tiny, site.sign_up("lab"), b"waiting").json["id"]
-    (stored := site.host.storage.folder / predictions_key(sent)).unlink()
-    os.mkfifo(stored)
-    worker = deployment.worker("score")
-    wait_until(lambda: site.jobs(status="running"), "the job to start")
+def test_a_stopped_worker_hands_its_job_back_and_leaves_no_process(deployment, site):
+    admin, long_build = site.admin(), tiny_spec(nodes=20_000, realisations=1000)
+    job = site.call("POST", "/api/v1/packs", admin, json=long_build).json["id"]
+    worker = deployment.worker("build")
+    shown = wait_until(lambda: site.get(f"/api/v1/jobs/{job}", admin).json["progress"], "progress")
+    assert shown["done"] < shown["total"] == 2000
     (child,) = worker.children()
     worker.stop()
     assert (worker.popen.returncode, child.is_running()) == (0, False)

@@ -55,11 +55,11 @@ def make(folder):
 
 
 def anonymous(member):
-    return member.replace(uid=0, gid=0, uname="", gname="")
+    return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         make(Path(name))
-        with tarfile.open(ARCHIVE, 'x:xz') as tar:
+        with tarfile.open(ARCHIVE, "x:xz") as tar:
             tar.add(name, ".", filter=anonymous)

@@ -22,6 +22,11 @@ def release(request, tmp_path):
     return tmp_path
 
 
+@pytest.fixture
+def expected(release):
+    return json.loads((release / "expected.json").read_text())
+
+
 def assert_holds(now, then):
     """Later releases may add keys, and other machines may round the last digits otherwise."""
     if isinstance(then, dict):
@@ -39,14 +44,10 @@ def test_the_first_release_is_kept():
 
 
 @pytest.mark.parametrize("task", TASKS)
-def test_a_pack_opens_and_scores_the_same(release, task):
-    pack, expected = (
-        linkboard.load(release / task),
-        json.loads((release / "expected.json").read_text()),
-    )
-    assert_holds(
-        linkboard.evaluate(pack, release / f"{task}.csv").model_dump(), expected["reports"][task]
-    )
+def test_a_pack_opens_and_scores_the_same(release, expected, task):
+    pack = linkboard.load(release / task)
+    report = linkboard.evaluate(pack, release / f"{task}.csv")
+    assert_holds(report.model_dump(), expected["reports"][task])
     if task == "temporal":
         queries = [step.queries for step in pack.stream("test")]
         assert len(pack.events("train"))
@@ -57,11 +58,10 @@ def test_a_pack_opens_and_scores_the_same(release, task):
 
 
 @pytest.mark.parametrize("source", ["home", "backup"])
-def test_a_server_opens_and_rescores_the_same(release, source):
+def test_a_server_opens_and_rescores_the_same(release, expected, source):
     if source == "backup":
         restore(open_host(home=release / source, migrate=False), release / "backup.tar")
     site = Site(open_host(home=release / source))
-    expected = json.loads((release / "expected.json").read_text())
     (waiting,) = site.jobs(status="queued")
     site.change(waiting.subject, expected["token"], visibility="withdrawn")
 

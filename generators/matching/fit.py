@@ -6,7 +6,7 @@ from functools import partial
 from itertools import product
 
 import numpy as np
-from scipy.optimize import isotonic_regression
+from scipy import optimize, stats
 
 from ...packs.errors import InputError
 from ...packs.parallel import ordered_map
@@ -42,7 +42,7 @@ class Fit:
     seed: Seed
     parameters: dict[str, float]
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
-    """The values whose graphs' statistic lies within two standard deviations of ours."""
+    """The values whose graphs' 95% prediction interval holds our statistic."""
     outside: dict[str, str] = field(default_factory=dict)
     """For a parameter, why the model cannot give this graph."""
 
@@ -55,7 +55,7 @@ class Fit:
         links = len(self.real.edges)
         if self.real.features is not None and "features" not in without:
             links += 2 * self.real.features.nnz
-        repeats = int(np.clip(_SIMULATED_LINKS // links, 2, 12))
+        repeats = int(np.clip(_SIMULATED_LINKS // links, 4, 12))
 
         def measure(trial: tuple[float, int]) -> list[float]:
             twin = self._simulate(without, dict.fromkeys(names, trial[0]), trial[1])
@@ -88,9 +88,11 @@ class Fit:
 
     def _invert(self, name: str, simulated: np.ndarray) -> None:
         statistic, values, meaning = _MATCHED[name]
-        target, curve = getattr(self.real, statistic), isotonic_regression(simulated.mean(1)).x
-        deviations = simulated.std(axis=1, ddof=1)
-        margin = 2 * np.sqrt(np.mean(deviations[np.argsort(abs(curve - target))[:4]] ** 2))
+        target, repeats = getattr(self.real, statistic), simulated.shape[1]
+        curve = optimize.isotonic_regression(simulated.mean(axis=1)).x
+        nearest = np.argsort(abs(curve - target))[:4]
+        variance = simulated[nearest].var(axis=1, ddof=1).mean() * (1 + 1 / repeats)
+        margin = stats.t.ppf(0.975, repeats - 1) * np.sqrt(variance)
         # Statistics level off at large values, and are nearly straight in this reciprocal.
         reciprocals = np.interp(
             target + np.array([0, -margin, margin]), curve, 1 / np.add(values, 1)

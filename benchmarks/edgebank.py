@@ -12,6 +12,7 @@ from linkboard.evaluation.diagnostics.recurrence import DAY, Recurrence
 from linkboard.generators.imports.build import import_pack
 from linkboard.generators.imports.options import ImportOptions
 from linkboard.generators.temporal.events import TemporalOptions
+from linkboard.packs.manifest import TimeProtocol
 
 from .harness import DATA, REFERENCE, needed, show, show_table
 
@@ -49,6 +50,16 @@ def main() -> None:
             )
     figures = ("AU-ROC", "Authors'", "AP", "Authors'", "Larger gap", "Allowed")
     show_table(["Dataset", "Model", "Track", *figures], rows)
+    fills = [fill_shares(name, protocol) for name in FILES for protocol in ("paper", "forecast")]
+    show_table(["Dataset", "Protocol", *(f"Fill on {t}" for t in (*TRACKS, "ranking"))], fills)
+
+
+def fill_shares(name: str, protocol: TimeProtocol) -> list[str]:
+    options = ImportOptions(temporal=TemporalOptions(protocol))
+    with tempfile.TemporaryDirectory() as folder:
+        pack, _ = import_pack(DATA / FILES[name], Path(folder) / "pack", options)
+    shares = [f"{share:.1%}" for share in pack.manifest.splits["test"].fill.values()]
+    return [name, protocol, *shares, *[""] * (protocol == "paper")]
 
 
 def tolerance(dataset: str, model: str, track: str) -> float:

@@ -39,6 +39,8 @@ def main() -> None:
                 for (track, name), (score, margin) in shortcuts(pack).items():
                     met = abs(score - 0.5) <= margin
                     show(f"{name} on {track}", f"{score:.3f}", f"0.5 ± {margin}", met)
+                given_away = pack.audit()["shortcuts"]["test"]["random"]["given_away"]
+                show("test positives with an end that has no training link", f"{given_away:.1%}")
     for cell in AUTHORS:
         show_beside_authors(cell)
     alike = [properties(10, 3, 3.5, 30, alpha=alpha)[:, 2].mean() for alpha in ALPHAS]

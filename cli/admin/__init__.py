@@ -1,0 +1,14 @@
+"""`linkboard admin`: a host's commands, run where the server's home or database is."""
+
+import typer
+
+from . import copies, packs, teams
+from .home import announce_added, open_host
+
+__all__ = ["announce_added", "app", "open_host"]
+
+app = typer.Typer(
+    no_args_is_help=True, help="Manage a server's packs, entries, tokens and backups."
+)
+for commands in (packs, teams, copies):
+    app.add_typer(commands.app)

@@ -1,0 +1,130 @@
+"""The commands for a server's packs, and for the jobs that work on them."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..options import AsJson, Home
+from ..output import print_json, print_result, showing_progress
+from ..training import ConfigName, Epochs, Runs, TrainingSeed
+from .home import announce_added, open_host
+
+if TYPE_CHECKING:
+    from ...service.db.tables import JobRow
+    from ...service.host import Host
+
+app = typer.Typer()
+Ref = Annotated[str, typer.Argument(metavar="NAME@VERSION", help="A pack on this server.")]
+Wait = Annotated[
+    bool, typer.Option(help="Wait for the work, and do it here if no worker is running.")
+]
+
+
+@app.command()
+def add(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="What `import` or `generate` wrote.")
+    ],
+    home: Home = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add a pack, and queue its baselines. A running server shows it at once."""
+    added = announce_added(open_host(home, create=True), folder, quiet=as_json)
+    if as_json:
+        print_json(added)
+
+
+@app.command()
+def publish(
+    pack: Ref,
+    namespace: Annotated[
+        str | None,
+        typer.Option(help="A Hub user or organisation. Default: LINKBOARD_HUB_NAMESPACE."),
+    ] = None,
+    wait: Wait = True,
+    home: Home = None,
+    as_json: AsJson = False,
+) -> None:
+    """Publish a version to the Hugging Face Hub. Running it again is safe."""
+    host = open_host(home)
+    from ...service.versions import find_ref, queue_publishing
+
+    row = find_ref(host, pack)
+    with host.db.write() as session:
+        job = queue_publishing(host, session, row, namespace)
+    _follow(host, [job], wait, as_json)
+
+
+@app.command()
+def baselines(
+    pack: Ref,
+    models: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[MODEL]...", help="Default: every heuristic that suits the pack."),
+    ] = None,
+    neural: Annotated[
+        bool, typer.Option("--neural", help="Without MODEL: every neural model that suits it.")
+    ] = False,
+    runs: Runs = 1,
+    seed: TrainingSeed = 0,
+    config: ConfigName = "default",
+    epochs: Epochs = None,
+    wait: Wait = False,
+    home: Home = None,
+    as_json: AsJson = False,
+) -> None:
+    """Queue reference baselines for a pack's board."""
+    host = open_host(home)
+    from ...baselines.training import Training
+    from ...service.jobs.baselines import queue_baselines
+    from ...service.versions import chosen_baselines, find_ref
+
+    row = find_ref(host, pack)
+    names = chosen_baselines(host, row, models or [], neural)
+    with host.db.write() as session:
+        jobs = queue_baselines(host, session, row, names, Training(runs, seed, config, epochs))
+    _follow(host, jobs, wait, as_json)
+
+
+@app.command()
+def close(pack: Ref, home: Home = None, as_json: AsJson = False) -> None:
+    """Close a version for good: end submissions, rank by the private part, release the answers."""
+    host = open_host(home)
+    from ...service.versions import close_version, find_ref, summary_of
+
+    row = close_version(host, find_ref(host, pack))
+    text = f"{row.ref} is closed. Anyone can now download {row.ref}-closed, which holds sealed/."
+    print_result(summary_of(host, row), text, as_json)
+
+
+@app.command()
+def rescore(
+    pack: Annotated[
+        str | None, typer.Argument(metavar="[NAME@VERSION]", help="Default: every pack.")
+    ] = None,
+    wait: Wait = True,
+    home: Home = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score the kept prediction files again, failed ones included."""
+    host = open_host(home)
+    from ...service.entries import queue_rescoring
+    from ...service.versions import find_ref
+
+    _follow(host, queue_rescoring(host, find_ref(host, pack) if pack else None), wait, as_json)
+
+
+def _follow(host: "Host", jobs: "list[JobRow]", wait: bool, as_json: bool) -> None:
+    from ...service.jobs.waiting import finish_jobs
+
+    count = f"{len(jobs):,} job{'s' * (len(jobs) != 1)}"
+    if not wait:
+        queued = {"queued": [job.id for job in jobs]}
+        return print_result(queued, f"Queued {count} for the workers.", as_json)
+    with showing_progress() as progress:
+        states = finish_jobs(host, jobs, progress)
+    details = "".join(
+        f"\n  {name}: {value}" for state in states for name, value in (state.result or {}).items()
+    )
+    print_result({"jobs": states}, f"Done: {count}.{details}", as_json)

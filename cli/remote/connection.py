@@ -1,0 +1,12 @@
+"""The client, imported only by a command that needs it, so that `--help` stays quick."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ...submissions.client import Client
+
+
+def connect(server: str | None) -> "Client":
+    from ...submissions.client import Client
+
+    return Client(server)

@@ -1,0 +1,88 @@
+"""Finding and fetching a server's packs, and reading their boards."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from ...packs.errors import InputError
+from ..options import AsJson, PackName, Server
+from ..output import print_json, print_result, print_table
+from .connection import connect
+
+app = typer.Typer()
+
+
+@app.command("list")
+def list_packs(server: Server = None, as_json: AsJson = False) -> None:
+    """List a server's packs."""
+    packs = connect(server).packs()
+    if as_json:
+        return print_json({"packs": packs})
+    rows = [(p.ref, p.task, p.answers + ", closed" * p.closed, p.description) for p in packs]
+    print_table(["Pack", "Task", "Answers", "Description"], rows)
+
+
+@app.command()
+def download(
+    pack: PackName,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")],
+    server: Server = None,
+    as_json: AsJson = False,
+) -> None:
+    """Download and verify a pack. NAME@VERSION-closed brings a closed version's answers too."""
+    from ...packs.download import copy_out
+    from ...packs.load import load
+
+    loaded = load(pack, server)  # the Hub's client shows its own progress
+    copy_out(loaded.store, out)
+    text = f"{loaded.ref} is verified and in {out} (digest {loaded.digest[:12]})."
+    print_result({"pack": loaded.ref, "digest": loaded.digest, "path": str(out)}, text, as_json)
+
+
+@app.command()
+def board(
+    pack: PackName,
+    sort: Annotated[
+        str, typer.Option(help="headline, or TRACK.METRIC such as historical.auroc.")
+    ] = "headline",
+    has_code: Annotated[
+        bool, typer.Option("--has-code", help="Only entries that link to code.")
+    ] = False,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=VALUE", help="Only graphs with this generator parameter. Repeatable."
+        ),
+    ] = None,
+    page: Annotated[
+        int, typer.Option(min=1, help="Pages hold 50 entries, and every baseline.")
+    ] = 1,
+    export: Annotated[
+        Literal["csv", "latex", "bibtex"] | None,
+        typer.Option(help="Print the whole board, or its citation, for a paper."),
+    ] = None,
+    server: Server = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a pack's leaderboard."""
+    from ..views import show_board
+
+    client, region = connect(server), _region(where or [])
+    if export:
+        kind = {"latex": "tex", "bibtex": "bib"}.get(export, export)
+        text = client.export(pack, kind, region, sort=sort, has_code=has_code)
+        return print_result({export: text}, text.rstrip("\n"), as_json)
+    found = client.leaderboard(pack, region, sort=sort, has_code=has_code, page=page)
+    if as_json:
+        return print_json(found)
+    show_board(found)
+
+
+def _region(conditions: list[str]) -> dict[str, float]:
+    try:
+        return {name.strip(): float(value) for name, value in (c.split("=") for c in conditions)}
+    except ValueError as error:
+        raise InputError(
+            "--where takes a parameter and a number, such as --where mean_degree=3."
+        ) from error

@@ -11,7 +11,7 @@ from werkzeug.exceptions import HTTPException
 from . import operations
 from .api import admin, packs, submissions, teams
 from .api.routing import BEARER, complete_spec
-from .board.standings import StandingsCache
+from .board.cache import StandingsCache
 from .failures import reply_to
 from .host import Host
 from .hub import routes as hub_routes

@@ -18,6 +18,7 @@ from ..packs.verify import describe_file
 from .db.database import schema_revision
 from .db.tables import Base, JobRow, PackRow, SubmissionRow, TokenRow
 from .host import Host
+from .jobs.queue import UNFINISHED
 from .storage import pack_key, plot_key, predictions_key
 
 INDEX = "backup.json"
@@ -100,9 +101,7 @@ def _stored_keys(connection: Connection) -> Iterator[tuple[str, bool]]:
     kept = select(SubmissionRow.id, SubmissionRow.status).where(SubmissionRow.status != "rejected")
     for submission_id, status in connection.execute(kept).all():
         yield predictions_key(submission_id), status == "scored"
-    waiting = select(JobRow.subject).where(
-        JobRow.kind == "add", JobRow.status.in_(("queued", "running"))
-    )
+    waiting = select(JobRow.subject).where(JobRow.kind == "add", JobRow.status.in_(UNFINISHED))
     yield from ((key, False) for key in connection.scalars(waiting).all())
 
 

@@ -3,7 +3,8 @@
 from flask import current_app, request
 
 from .accounts import authenticate
-from .board.standings import Standings, StandingsCache
+from .board.cache import StandingsCache
+from .board.standings import Standings
 from .db.tables import TokenRow
 from .errors import Forbidden, Unauthorised
 from .host import Host

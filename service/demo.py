@@ -16,6 +16,7 @@ from .db.tables import JobRow
 from .errors import Conflict, Unauthorised
 from .host import Host
 from .jobs.baselines import queue_baselines, training_prefix
+from .jobs.queue import UNFINISHED
 from .settings import MEMORY_BROKER, Settings
 from .versions import add_pack, all_versions, chosen_baselines
 
@@ -60,7 +61,7 @@ def queue_training(host: Host) -> bool:
             ):
                 queue_baselines(host, session, row, names)
     with host.db.read() as session:
-        return bool(session.scalar(jobs.where(JobRow.status.in_(("queued", "running")))))
+        return bool(session.scalar(jobs.where(JobRow.status.in_(UNFINISHED))))
 
 
 def demo_token(host: Host) -> str:

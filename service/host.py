@@ -1,11 +1,13 @@
 """One process's handle on a server's home: settings, database, files and broker."""
 
+import hashlib
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import IO
 
 from sqlalchemy import select
 
@@ -62,6 +64,20 @@ class Host:
         for folder in filter(None, (self.scratch, self.storage.folder)):
             if shutil.disk_usage(folder).free < size + self.settings.disk_reserve_bytes:
                 raise DiskFull
+
+    def keep_upload(self, key: str, body: IO[bytes], size: int) -> str:
+        """Store a request's body, and give its SHA-256."""
+        self.require_room(size)
+        digest = hashlib.sha256()
+        with self.workspace() as folder:
+            with (path := folder / "upload").open("wb") as file:
+                for chunk in iter(partial(body.read, 1 << 20), b""):
+                    digest.update(chunk)
+                    file.write(chunk)
+            if not path.stat().st_size:
+                raise InputError("The upload is empty. Send the file itself as the body.")
+            self.storage.put(key, path, move=True)
+        return digest.hexdigest()
 
     def _manifest(self, digest: str) -> Manifest:
         with self.db.read() as session:

@@ -1,14 +1,11 @@
 """Taking a prediction file. Once this returns, the file and its job survive any crash."""
 
-import hashlib
 import time
-from functools import partial
 from typing import IO
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from ..packs.errors import PredictionError
 from ..submissions.schemas import EntryDetails
 from .db.tables import BASELINES_TEAM, PackRow, SubmissionRow, TeamRow, new_id
 from .errors import Closed, Refusal, TooMany
@@ -24,7 +21,6 @@ def accept(
     host: Host, pack: PackRow, team_id: str, details: EntryDetails, body: IO[bytes], size: int
 ) -> SubmissionRow:
     """The new submission or, if the team has sent this file for this method before, that one."""
-    host.require_room(size)
     row = SubmissionRow(
         id=new_id(),
         pack_digest=pack.digest,
@@ -32,18 +28,8 @@ def accept(
         visibility="private" if details.private else "public",
         **details.model_dump(exclude={"private"}),
     )
-    key, digest = predictions_key(row.id), hashlib.sha256()
-    with host.workspace() as folder:
-        with (folder / "upload").open("wb") as file:
-            for chunk in iter(partial(body.read, 1 << 20), b""):
-                digest.update(chunk)
-                file.write(chunk)
-            if not file.tell():
-                raise PredictionError(
-                    "The upload is empty. Send the prediction file itself as the body."
-                )
-        row.sha256 = digest.hexdigest()
-        host.storage.put(key, folder / "upload", move=True)
+    key = predictions_key(row.id)
+    row.sha256 = host.keep_upload(key, body, size)
     try:
         with host.db.write() as session:
             accepted = _record(host, session, row)

@@ -1,6 +1,5 @@
 """An admin's order for a new pack, checked at once and carried out by a worker."""
 
-import shutil
 from typing import IO, Any
 
 from pydantic import BaseModel, Field, ValidationError
@@ -11,7 +10,7 @@ from ..packs.manifest import Openness
 from ..packs.refs import MAX_VERSION
 from .db.tables import JobRow, new_id
 from .host import Host
-from .jobs.queue import enqueue
+from .jobs.queue import UNFINISHED, enqueue
 from .versions import all_versions, version_taken
 
 
@@ -43,7 +42,7 @@ def order_build(host: Host, document: Any) -> JobRow:
     taken = [row.version for row in all_versions(host, spec.name)]
     with host.db.write() as session:
         building = select(JobRow).filter_by(kind="generate", subject=spec.name)
-        under_way = session.scalars(building.where(JobRow.status.in_(("queued", "running"))))
+        under_way = session.scalars(building.where(JobRow.status.in_(UNFINISHED)))
         taken += [job.payload["options"]["version"] for job in under_way]
         if order.version and order.version in taken:
             raise version_taken(host, spec.name, order.version)
@@ -56,11 +55,6 @@ def order_build(host: Host, document: Any) -> JobRow:
 
 
 def order_archive(host: Host, body: IO[bytes], size: int) -> JobRow:
-    host.require_room(size)
-    key = f"incoming/{new_id()}"
-    with host.workspace() as folder:
-        with (folder / "archive").open("wb") as file:
-            shutil.copyfileobj(body, file)
-        host.storage.put(key, folder / "archive", move=True)
+    host.keep_upload(key := f"incoming/{new_id()}", body, size)
     with host.db.write() as session:
         return enqueue(host, session, "add", key)

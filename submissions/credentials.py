@@ -10,10 +10,8 @@ from ..packs.places import config_folder
 
 def find_token(server: str) -> str | None:
     """`LINKBOARD_TOKEN`, or else the token that `linkboard signup` kept for this server."""
-    return os.environ.get("LINKBOARD_TOKEN", "").strip() or kept_token(server)
-
-
-def kept_token(server: str) -> str | None:
+    if token := os.environ.get("LINKBOARD_TOKEN", "").strip():
+        return token
     path = _token_file(server)
     return path.read_text(encoding="utf-8").strip() if path.is_file() else None
 

@@ -67,6 +67,10 @@ def columns_of(standings: Standings) -> list[tuple[str, str]]:
     ]
 
 
+def region_text(board: Leaderboard) -> str:
+    return ", ".join(f"{name} {value:g}" for name, value in board.region.items())
+
+
 def leaderboard(standings: Standings, query: BoardQuery, paged: bool = True) -> Leaderboard:
     """Baselines pass every filter and stand on every page."""
     refuse_unknown([query.sort], ["headline", *map(".".join, columns_of(standings))], "column")

@@ -7,7 +7,8 @@ from ..db.tables import SubmissionRow, TokenRow
 from ..entries import find_entry, present
 from ..errors import Conflict
 from ..host import Host
-from .standings import Result, Standings, StandingsCache
+from .cache import StandingsCache
+from .standings import Result, Standings
 
 
 def look_up(

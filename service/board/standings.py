@@ -1,17 +1,13 @@
 """Who stands where on one pack's board, at one moment."""
 
-import threading
-from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from sqlalchemy import select
-from sqlalchemy.orm import Session, defer, lazyload
+from sqlalchemy.orm import Session
 
-from ...baselines.registry import ORACLE
 from ...evaluation.blocks import BlockScores
 from ...evaluation.compare import tiers
 from ...evaluation.intervals import Design
@@ -19,11 +15,11 @@ from ...evaluation.scorer import resolve_part
 from ...evaluation.summary import summarise
 from ...submissions.report import Part, Report
 from ...submissions.schemas import BoardEntry, Flag
-from ..accounts import name_key
 from ..db.tables import BASELINES_TEAM, PackRow, SubmissionRow
 from ..entries import block_scores, facts_of
 from ..host import Host
 from .regions import Region, graphs_in
+from .selection import best_of_each_method, is_oracle, listed_entries
 
 _CEILING_P_VALUE = 0.01
 _REMEMBERED_REPLIES = 256
@@ -50,8 +46,8 @@ class Standings:
             self.part = "private"
         known = previous._results if previous and previous.part == self.part else {}
         with host.db.read() as session:
-            listed = _listed(session, row)
-            self.best = _best_of_each_method(listed)
+            listed = listed_entries(session, row)
+            self.best = best_of_each_method(listed)
             # Only a new or rescored entry is read again.
             self._results: dict[tuple[str, float | None], Result] = {
                 _version(entry): known.get(_version(entry)) or self.read_result(session, entry)
@@ -148,61 +144,5 @@ class Standings:
         )
 
 
-class StandingsCache:
-    """The latest standings of each pack. While one request rebuilds them, others get the last."""
-
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._latest: dict[str, Standings] = {}
-        self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
-
-    def of(self, row: PackRow) -> Standings:
-        known, lock = self._latest.get(row.digest), self._locks[row.digest]
-        if known and known.row.revision >= row.revision:
-            return known
-        if not lock.acquire(blocking=known is None or known.row.closed != row.closed):
-            return self._latest[row.digest]
-        try:
-            known = self._latest.get(row.digest)
-            if known is None or known.row.revision < row.revision:
-                known = Standings(self._host, row, known)
-                known.ranked(())
-                self._latest[row.digest] = known
-            return known
-        finally:
-            lock.release()
-
-
-def is_oracle(entry: SubmissionRow) -> bool:
-    return entry.team_id == BASELINES_TEAM and entry.method == ORACLE
-
-
 def _version(entry: SubmissionRow) -> tuple[str, float | None]:
     return entry.id, entry.scored_at
-
-
-def _listed(session: Session, pack: PackRow) -> list[SubmissionRow]:
-    """Baselines first, then oldest first. An entry hidden after closing still holds its place."""
-    shown = SubmissionRow.hidden_at.is_(None) | (
-        SubmissionRow.hidden_at > (pack.closed_at or float(2**62))
-    )
-    query = (
-        select(SubmissionRow)
-        .filter_by(pack_digest=pack.digest, status="scored", visibility="public")
-        .where(shown)
-        .options(
-            defer(SubmissionRow.report),
-            defer(SubmissionRow.final_report),
-            lazyload(SubmissionRow.pack),
-        )
-        .order_by(SubmissionRow.team_id != BASELINES_TEAM, SubmissionRow.created_at)
-    )
-    return list(session.scalars(query))
-
-
-def _best_of_each_method(listed: list[SubmissionRow]) -> list[SubmissionRow]:
-    """Always by the public score: after closing, that is what freezes the choice."""
-    best: dict[tuple[str, str], SubmissionRow] = {}
-    for entry in sorted(listed, key=lambda entry: -(entry.headline or 0)):
-        best.setdefault((entry.team_id, name_key(entry.method)), entry)
-    return [entry for entry in best.values() if not entry.hidden_at]

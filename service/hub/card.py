@@ -7,8 +7,8 @@ import yaml
 
 from ...packs.facts import MODEL_RULE, TRACKS, pack_facts
 from ...packs.manifest import Manifest
-from ...packs.refs import SERVER_NAMESPACE
-from ..board.exports import latex_text
+from ..board.latex import citation
+from ..db.tables import PackRow
 
 _SPLIT_NAMES = {"val": "validation"}
 # The Hub refuses a card whose licence it does not know, so any other is named in the text.
@@ -50,17 +50,15 @@ def card_metadata(manifest: Manifest) -> dict[str, Any]:
     }
 
 
-def dataset_card(
-    manifest: Manifest, digest: str, repo_id: str, site: str | None, plots: dict[str, str]
-) -> str:
-    board = f"{site.rstrip('/')}/packs/{manifest.name}/{manifest.version}" if site else None
-    on_hub = not repo_id.startswith(f"{SERVER_NAMESPACE}/") or plots
-    source = (
-        f'"hf://{repo_id}@{manifest.version}"'
-        if on_hub
-        else f'"{manifest.ref}", server="{site or "URL"}"'
-    )
-    facts = pack_facts(manifest) | {"Digest": digest}
+def dataset_card(row: PackRow, manifest: Manifest, site: str | None, hub_repo: str | None) -> str:
+    """For `hub_repo` on the Hub, or without one for the server at `site`, which sends no plots."""
+    board = f"{site.rstrip('/')}/packs/{row.name}/{row.version}" if site else None
+    source = f'"{row.ref}", server="{site or "URL"}"'
+    if hub_repo:
+        source = f'"hf://{hub_repo}@{row.version}"'
+    plots = row.plots if hub_repo else {}
+    facts = pack_facts(manifest) | {"Digest": row.digest}
+    table = "".join(f"\n| {label} | {_text(text)} |" for label, text in facts.items())
     sections = [
         f"---\n{yaml.safe_dump(card_metadata(manifest), sort_keys=False)}---",
         f"# {_text(manifest.ref)}",
@@ -70,13 +68,7 @@ def dataset_card(
         f"```python\nimport linkboard\n\npack = linkboard.load({source})\n"
         'queries = pack.queries("test")\n```',
         "## Statistics",
-        "\n".join(
-            [
-                "| | |",
-                "|---|---|",
-                *(f"| {label} | {_text(text)} |" for label, text in facts.items()),
-            ]
-        ),
+        f"| | |\n|---|---|{table}",
         *(
             f"![{_text(caption)}](plots/{name})\n\n{_text(caption)}"
             for name, caption in plots.items()
@@ -86,11 +78,7 @@ def dataset_card(
         MODEL_RULE,
         "## Licence and citation",
         f"Licence: {_text(manifest.provenance.licence)}. {_text(manifest.provenance.credit)}",
-        f"```bibtex\n@misc{{linkboard-{manifest.name}-v{manifest.version},\n"
-        f"  title = {{{{{latex_text(manifest.ref)}: a Linkboard benchmark}}}},\n"
-        f"  note = {{Digest {digest}}},\n"
-        + (f"  url = {{{board}}},\n" if board else "")
-        + "}\n```",
+        f"```bibtex\n{citation(row, manifest, board)}```",
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
 

@@ -23,7 +23,7 @@ class RepoFile:
 
 
 def repo_files(
-    host: Host, row: PackRow, repo_id: str, sealed: bool, plots: bool = False
+    host: Host, row: PackRow, sealed: bool, hub_repo: str | None = None
 ) -> dict[str, RepoFile]:
     """`public/` at the root, with a card; and `sealed/` if asked for, once it is closed."""
     manifest = host.manifest(row.digest)
@@ -34,9 +34,8 @@ def repo_files(
     }
     key = pack_key(row.digest, f"public/{MANIFEST_FILE}")
     files[MANIFEST_FILE] = RepoFile(host.storage.size(key), row.digest, key)
-    captions = row.plots if plots else {}
-    for name in captions:
+    for name in row.plots if hub_repo else ():
         with host.storage.open(plot_key(row.digest, name)) as file:
             files[f"plots/{name}"] = RepoFile.of(file.read())
-    card = dataset_card(manifest, row.digest, repo_id, host.settings.public_url, captions)
+    card = dataset_card(row, manifest, host.settings.public_url, hub_repo)
     return files | {"README.md": RepoFile.of(card.encode())}

@@ -73,12 +73,12 @@ class Publisher:
         )
         if newest.version > row.version:
             sealed = bool(newest.hub_closed_commit)
-            self._commit(newest, repo, repo_files(self._host, newest, repo, sealed, plots=True))
+            self._commit(newest, repo, repo_files(self._host, newest, sealed, repo))
         return record
 
     def _tagged(self, row: PackRow, repo: str, sealed: bool) -> str:
         tag = revision_of(row.version, sealed)
-        files = repo_files(self._host, row, repo, sealed, plots=True)
+        files = repo_files(self._host, row, sealed, repo)
         tags = self._api.list_repo_refs(repo, repo_type="dataset").tags
         if tag not in {ref.name for ref in tags}:
             commit = self._commit(row, repo, files)

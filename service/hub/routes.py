@@ -104,7 +104,7 @@ def _revision(namespace: str, name: str, revision: str) -> tuple[PackRow, str, d
         for sealed in (False, True) if row.closed else (False,):
             commit = commit_of(row.digest, sealed)
             if revision in ("main", revision_of(row.version, sealed), commit):
-                return row, commit, repo_files(host(), row, f"{namespace}/{name}", sealed)
+                return row, commit, repo_files(host(), row, sealed)
     raise HubNotFound(
         "RevisionNotFound", f"{name} has no such revision. Its latest is v{rows[0].version}."
     )

@@ -1,111 +1,14 @@
 """What each kind of job does. Any of them may be run again after an interruption."""
 
-import tarfile
 from collections.abc import Callable
-from pathlib import Path
 
-from ...packs.errors import InputError, LinkboardError
 from ...packs.progress import Progress
-from ..db.tables import PackRow
-from ..errors import NotFound
 from ..host import Host
-from ..storage import plot_key
-from ..versions import add_pack, find_version, touch, version_taken
 from .baselines import baseline, train
-from .queue import Claim, finishing
+from .building import add, generate
+from .queue import Claim
 from .scoring import score
-
-MAX_ARCHIVE_EXPANSION = 20  # a pack's tables are compressed already
-
-
-def plots(host: Host, claim: Claim, progress: Progress) -> None:
-    captions = _draw_plots(host, claim.subject, progress)
-    with finishing(host, claim) as session:
-        touch(session, claim.subject, plots=captions)
-
-
-def publish(host: Host, claim: Claim, progress: Progress) -> None:
-    from ..hub.publisher import Publisher
-
-    row = _pack_row(host, claim)
-    row.plots = row.plots or _draw_plots(host, row.digest, progress)
-    record = Publisher(host, claim.payload["namespace"], progress).publish(row)
-    with finishing(host, claim, **record) as session:
-        touch(session, row.digest, **record)
-
-
-def generate(host: Host, claim: Claim, progress: Progress) -> None:
-    from ...generators.hypnf.build import generate as build
-    from ...generators.hypnf.spec import Spec
-
-    spec, options = Spec.parse(claim.payload["spec"]), claim.payload["options"]
-    try:
-        row = find_version(host, spec.name, options["version"])
-    except NotFound:
-        with host.workspace() as folder:
-            build(spec, folder / "pack", **options, progress=progress)
-            row, _ = add_pack(host, folder / "pack", progress)
-    else:
-        # Either an earlier attempt got this far, or the version was taken meanwhile.
-        built = host.manifest(row.digest).provenance.settings
-        if built.get("grid") != spec.grid or built.get("task") != spec.task:
-            raise version_taken(host, spec.name, row.version)
-    with finishing(host, claim, pack=row.ref, digest=row.digest):
-        pass
-
-
-def add(host: Host, claim: Claim, progress: Progress) -> None:
-    """Register a pack that an admin uploaded as a tar archive."""
-    key = claim.subject
-    try:
-        with host.storage.local(key) as archive, host.workspace() as folder:
-            row, _ = add_pack(host, _unpack(host, archive, folder), progress)
-    except LinkboardError:
-        host.storage.delete(key)
-        raise
-    with finishing(host, claim, pack=row.ref, digest=row.digest):
-        pass
-    host.storage.delete(key)
-
-
-def _unpack(host: Host, archive: Path, folder: Path) -> Path:
-    room = MAX_ARCHIVE_EXPANSION * archive.stat().st_size
-    try:
-        with tarfile.open(archive) as tar:
-            for member in (member for member in tar if member.isfile()):
-                if (room := room - member.size - 512) < -(2**24):
-                    raise InputError(
-                        f"The archive expands to over {MAX_ARCHIVE_EXPANSION} times its "
-                        "size, as no pack does."
-                    )
-                host.require_room(member.size)
-                tar.extract(member, folder, filter="data")
-    except (tarfile.TarError, EOFError) as error:
-        raise InputError(
-            f"The upload is not a whole tar archive ({error}). Make it with: tar -C DIR -cf "
-            "pack.tar ."
-        ) from error
-    found = [*folder.glob("public/manifest.json"), *folder.glob("*/public/manifest.json")]
-    if len(found) != 1:
-        raise InputError("The archive must hold one pack, with its public/ and sealed/ folders.")
-    return found[0].parent.parent
-
-
-def _draw_plots(host: Host, digest: str, progress: Progress) -> dict[str, str]:
-    """From the public view alone, since these are served."""
-    from ...evaluation.diagnostics.plots import draw_plots
-
-    with host.workspace() as folder:
-        captions = draw_plots(host.pack(digest).public_view(), folder, progress=progress)
-        for name in captions:
-            host.storage.put(plot_key(digest, name), folder / name)
-    return captions
-
-
-def _pack_row(host: Host, claim: Claim) -> PackRow:
-    with host.db.read() as session:
-        return session.get_one(PackRow, claim.subject)
-
+from .showing import plots, publish
 
 HANDLERS: dict[str, Callable[[Host, Claim, Progress], None]] = {
     "score": score,

@@ -31,6 +31,7 @@ QUEUE_OF = {
     "publish": "build",
 }
 QUEUES = tuple(dict.fromkeys(QUEUE_OF.values()))
+UNFINISHED = ("queued", "running")
 _LONGEST_PAUSE = 60
 
 

@@ -9,7 +9,7 @@ from ...packs.progress import Progress
 from ...submissions.schemas import JobState
 from ..db.tables import JobRow
 from ..host import Host
-from .queue import job_state
+from .queue import UNFINISHED, job_state
 from .worker import live_workers, working
 
 
@@ -19,7 +19,7 @@ def finish_jobs(host: Host, jobs: Sequence[JobRow], progress: Progress) -> list[
     helped: set[str] = set()
     with ExitStack() as helpers:
         for job in jobs:
-            while (state := job_state(host, job.id)).status in ("queued", "running"):
+            while (state := job_state(host, job.id)).status in UNFINISHED:
                 with host.db.read() as session:
                     staffed = helped | {worker.queue for worker in live_workers(session)}
                 if job.queue not in staffed:

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from ...packs.errors import InputError, explain
 from ...submissions.schemas import Credentials, EntryChange, EntryDetails, SignUp
 from ..accounts import authenticate, rotate, sign_up
+from ..api.routing import PACK
 from ..context import address, allow_upload, host, standings_of, team_of
 from ..db.tables import TokenRow
 from ..entries import change_entry, team_page
@@ -17,7 +18,7 @@ from ..failures import reply_to
 from ..intake import accept
 from ..rates import count_signup, count_upload
 from ..versions import find_version
-from .browse import PACK, pack_context
+from .browse import pack_context
 from .session import refuse_foreign_forms, remember, signed_in
 
 blueprint = APIBlueprint("account", __name__, enable_openapi=False)

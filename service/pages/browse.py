@@ -7,6 +7,7 @@ from flask import Response, render_template, request
 
 from ...packs.errors import InputError
 from ...packs.facts import audit_rows, pack_facts
+from ..api.routing import PACK
 from ..board.analysis import MAX_ENTRIES, analyse, analyse_grid
 from ..board.listing import BoardQuery, columns_of, leaderboard
 from ..board.lookups import compare_entries, look_up
@@ -20,7 +21,6 @@ from ..versions import all_versions, find_version
 from .session import signed_in
 
 blueprint = APIBlueprint("pages", __name__, enable_openapi=False)
-PACK = "/packs/<name>/<int:version>"
 
 
 def pack_context(standings: Standings) -> dict[str, Any]:

@@ -10,7 +10,6 @@ from urllib.parse import parse_qsl, urlsplit
 from ...packs.atomic import require_vacant, staged
 from ...packs.errors import ServerError
 from ...packs.progress import Progress, silent, tracked
-from ...packs.refs import SERVER_NAMESPACE
 from ..app import create_app
 from ..host import Host
 from ..hub.contents import repo_files
@@ -28,8 +27,7 @@ def export_site(host: Host, out: Path, progress: Progress = silent) -> int:
         pages = _copy_pages(host, draft, progress)
         rows = all_versions(host)
         for row in tracked(rows, "Copying packs", len(rows), progress):
-            files = repo_files(host, row, f"{SERVER_NAMESPACE}/{row.name}", sealed=True)
-            for path, file in files.items():
+            for path, file in repo_files(host, row, sealed=True).items():
                 if isinstance(file.source, str):
                     host.storage.get(file.source, draft / "data" / row.ref / path)
     return pages

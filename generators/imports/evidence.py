@@ -22,10 +22,11 @@ def find_time(columns: list[Column]) -> int | None:
 
 
 def find_ends(columns: list[Column], time: int | None) -> tuple[int, int] | None:
-    """The two columns left over, or the neighbours that draw on one large set of names."""
+    """The first two columns if no others are left, or neighbours that draw on one set of names."""
     rest = [index for index in range(len(columns)) if index != time]
-    if len(rest) == 2:
-        return rest[0], rest[1]
+    # A first column that rises may also be the source in a sorted list, so the ends must prove it.
+    if rest == [0, 1]:
+        return 0, 1
     shared = {}
     for index in (index for index in rest if index + 1 in rest):
         left, right = (pc.unique(column.values) for column in columns[index : index + 2])

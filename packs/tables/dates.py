@@ -32,6 +32,9 @@ def read_times(column: Column, order: DateOrder | None = None) -> tuple[np.ndarr
         times, dated = _parse_dates(column, order), True
     else:
         times, dated = NumberReader().read(column), False
+        if column.name in ("date", "day") and ((times > 1800_00_00) & (times < 2200_00_00)).all():
+            days = pd.to_datetime(times, format="%Y%m%d", errors="coerce", utc=True)
+            times, dated = (times, False) if days.hasnans else (_seconds(days), True)
     if times.dtype.kind == "f":
         if not (finite := np.isfinite(times)).all():
             raise column.fault(int(finite.argmin()), "Every event needs a time.")

@@ -135,6 +135,15 @@ def test_dates_become_seconds(write, events, spelling, header):
     assert named(found) == rows_of(events)
 
 
+@pytest.mark.parametrize(
+    ("name", "second", "gap"),
+    [("date", 20240201, 86_400), ("time", 20240201, 70), ("date", 20240132, 1)],
+)
+def test_eight_digits_are_a_date_if_the_header_and_every_value_agree(write, name, second, gap):
+    found = read(write(f"src,dst,{name}\n1,2,20240131\n2,1,{second}\n"))
+    assert (np.diff(found.time).item(), found.dated) == (gap, gap == 86_400)
+
+
 def test_a_date_that_reads_both_ways_needs_to_be_told(write):
     file = write("src,dst,date\n1,2,01/02/2024\n2,1,03/02/2024\n")
     with pytest.raises(TableError, match="--dates day-first"):
@@ -177,6 +186,12 @@ def test_the_notes_say_which_columns_were_kept_and_which_left_out(write, events)
     assert unused.startswith("Columns not used: 3.")
     _, notes = read_events(file, ImportOptions(columns="src,dst,rating,time"))
     assert notes == ["Columns: src = 1, dst = 2, time = 4, features = 3 (from --columns)."]
+
+
+def test_a_list_sorted_by_source_does_not_pass_for_one_with_the_time_first(write, events):
+    ratings = events.assign(dst=events["dst"] + 1000, weight=events["weight"] * 100)
+    with pytest.raises(TableError, match="--columns"):
+        read(write(lines(ratings.sort_values("src"), ["src", "dst", "weight"])))
 
 
 def test_an_unfamiliar_header_asks_for_columns(write, events):

@@ -22,7 +22,7 @@ def find_time(columns: list[Column]) -> int | None:
 
 
 def find_ends(columns: list[Column], time: int | None) -> tuple[int, int] | None:
-    """The first two columns if no others are left, or neighbours that draw on one set of names."""
+    """The first two columns if no others are left, or neighbours that share many names."""
     rest = [index for index in range(len(columns)) if index != time]
     # A first column that rises may also be the source in a sorted list, so the ends must prove it.
     if rest == [0, 1]:

@@ -32,15 +32,23 @@ def read_times(column: Column, order: DateOrder | None = None) -> tuple[np.ndarr
         times, dated = _parse_dates(column, order), True
     else:
         times, dated = NumberReader().read(column), False
-        if column.name in ("date", "day") and ((times > 1800_00_00) & (times < 2200_00_00)).all():
-            days = pd.to_datetime(times, format="%Y%m%d", errors="coerce", utc=True)
-            times, dated = (times, False) if days.hasnans else (_seconds(days), True)
+        if column.name in ("date", "day") and (seconds := _compact_dates(times)) is not None:
+            times, dated = seconds, True
     if times.dtype.kind == "f":
         if not (finite := np.isfinite(times)).all():
             raise column.fault(int(finite.argmin()), "Every event needs a time.")
         if (times == np.trunc(times)).all() and np.abs(times).max() <= 2**53:
             times = times.astype(np.int64)
     return times, dated
+
+
+def _compact_dates(numbers: np.ndarray) -> np.ndarray | None:
+    """Seconds, if every number is a date like 20240131."""
+    if not ((numbers > 1800_00_00) & (numbers < 2200_00_00)).all() or (numbers % 1).any():
+        return None
+    distinct, rows = np.unique(numbers.astype(np.int64), return_inverse=True)
+    days = _parse_with(pd.Index(distinct.astype(str)), ["%Y%m%d"])
+    return None if days.hasnans else _seconds(days)[rows]
 
 
 def _mostly_dates(column: Column) -> bool:

@@ -8,7 +8,6 @@ from .board.standings import Standings
 from .db.tables import TokenRow
 from .errors import Forbidden, Unauthorised
 from .host import Host
-from .versions import find_version
 
 
 def host() -> Host:
@@ -20,7 +19,7 @@ def boards() -> StandingsCache:
 
 
 def standings_of(name: str, version: int) -> Standings:
-    return boards().of(find_version(host(), name, version))
+    return boards().named(name, version)
 
 
 def site_url() -> str:

@@ -3,9 +3,14 @@
 import threading
 from collections import defaultdict
 
+from sqlalchemy import bindparam, select
+
 from ..db.tables import PackRow
 from ..host import Host
+from ..versions import find_version
 from .standings import Standings
+
+_REVISION = select(PackRow.revision).where(PackRow.digest == bindparam("digest"))
 
 
 class StandingsCache:
@@ -16,18 +21,27 @@ class StandingsCache:
         self._latest: dict[str, Standings] = {}
         self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
+    def named(self, name: str, version: int) -> Standings:
+        # Loading the pack's row would be most of the work of serving an unchanged board.
+        if known := self._latest.get(f"{name}@{version}"):
+            with self._host.db.engine.connect() as connection:
+                revision = connection.scalar(_REVISION, {"digest": known.row.digest})
+            if revision == known.row.revision:
+                return known
+        return self.of(find_version(self._host, name, version))
+
     def of(self, row: PackRow) -> Standings:
-        known, lock = self._latest.get(row.digest), self._locks[row.digest]
+        known, lock = self._latest.get(row.ref), self._locks[row.ref]
         if known and known.row.revision >= row.revision:
             return known
         if not lock.acquire(blocking=known is None or known.row.closed != row.closed):
-            return self._latest[row.digest]
+            return self._latest[row.ref]
         try:
-            known = self._latest.get(row.digest)
+            known = self._latest.get(row.ref)
             if known is None or known.row.revision < row.revision:
                 known = Standings(self._host, row, known)
                 known.ranked(())
-                self._latest[row.digest] = known
+                self._latest[row.ref] = known
             return known
         finally:
             lock.release()

@@ -7,9 +7,15 @@ from pathlib import Path
 
 import pytest
 
+from linkboard.service.jobs.worker import working
+from tests.support.hub import serving
+from tests.support.site import Site, open_host
+
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+SUBMITTING_PAGES = [DOCS / "submitting.md"]
+"""Their Python is run against a server that holds hypnf-lp-mini@1."""
 SOURCE = ("cli", "service", "baselines", "generators", "evaluation", "submissions", "packs")
 
 
@@ -53,3 +59,17 @@ def test_the_commands_and_links_of_a_page_exist(generator, page):
         assert {word for word in words if word.startswith("--")} <= known, line
     for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
         assert (page.parent / link).exists(), link
+
+
+@pytest.mark.parametrize("page", SUBMITTING_PAGES, ids=lambda page: page.name)
+def test_the_python_of_a_page_puts_an_entry_on_the_board(page, link_pack, tmp_path, monkeypatch):
+    site = Site(open_host(home=tmp_path / "home"))
+    site.add(link_pack)
+    code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.S))
+    with serving(site.app) as url, working(site.host, ["score"]):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setenv("LINKBOARD_SERVER", url)
+        monkeypatch.setenv("LINKBOARD_TOKEN", site.sign_up("lab"))
+        exec(code, {})
+    (entry,) = site.board(link_pack)["entries"]
+    assert entry["headline"]["low"] > 0.5

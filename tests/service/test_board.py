@@ -6,7 +6,7 @@ import linkboard
 from linkboard.baselines.registry import run_baseline, suited_to
 from linkboard.evaluation.scorer import score_blocks
 from tests.support.predictions import guesses
-from tests.support.site import api_path
+from tests.support.site import Site, api_path, page_path
 
 
 def with_baselines(site, pack):
@@ -44,6 +44,18 @@ def test_each_method_shows_its_best_entry(site, tiny):
     site.enter(tiny, lab, guesses(tiny, 0), "gnn")
     rival = site.enter(tiny, other, guesses(tiny, 1), "GNN")
     assert [entry["id"] for entry in site.board(tiny)["entries"]] == [best["id"], rival["id"]]
+
+
+def test_each_web_process_shows_anothers_changes_at_once(site, tiny):
+    other, token = Site(site.host), site.sign_up("lab")
+    assert other.methods(tiny) == []
+    entry = site.enter(tiny, token, method="newcomer")
+    assert other.methods(tiny) == ["newcomer"]
+    assert "newcomer" in other.get(page_path(tiny)).text
+    site.change(entry["id"], token, visibility="withdrawn")
+    assert "newcomer" not in other.get(page_path(tiny)).text
+    site.close(tiny)
+    assert other.board(tiny)["closed"]
 
 
 def test_entries_that_cannot_be_told_apart_share_a_group(plain_site, grid_pack):

@@ -3,6 +3,7 @@
 import errno
 import os
 
+import httpx2
 import pytest
 from sqlalchemy import event
 
@@ -10,7 +11,7 @@ import linkboard
 from linkboard.service.backup import back_up, restore
 from tests.support.hub import serving
 from tests.support.predictions import file_of, guesses
-from tests.support.site import Site, work
+from tests.support.site import Site, add_bare, api_path, bearer, work
 
 
 def test_machines_with_their_own_homes_share_one_bucket(new_host, database_url, s3, tiny, tmp_path):
@@ -76,6 +77,19 @@ def test_a_disk_that_fills_during_a_write_damages_nothing(site, tiny, monkeypatc
         assert refused_for_room(site, tiny, token)
     assert not site.jobs()
     assert site.enter(tiny, token)["status"] == "scored"
+
+
+def test_a_disk_that_fills_while_an_upload_arrives_is_explained(deployment, tiny):
+    room = 2**21
+    add_bare(deployment.host(), tiny)
+    prelude = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
+    server = deployment.serve("--no-workers", prelude=prelude)
+    client = server.sign_up("lab")
+    url = f"{server.url}{api_path(tiny)}/submissions?method=m"
+    reply = httpx2.post(url, content=bytes(20 * room), headers=bearer(client.token), timeout=60)
+    assert (reply.status_code, reply.json()["error"]["code"]) == (507, "disk_full")
+    assert client.team().submissions == []
+    assert client.submit(tiny, guesses(tiny), "small", wait=False).status == "queued"
 
 
 def test_a_full_database_keeps_the_job_until_there_is_room(plain_site, grid_pack):

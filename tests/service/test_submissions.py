@@ -31,6 +31,14 @@ def test_a_worker_on_torch_records_its_device(plain_site, tiny):
     assert report == linkboard.evaluate(tiny, guesses(tiny)).model_dump() | {"device": "torch-cpu"}
 
 
+def test_a_worker_uses_cuda_when_it_has_it(plain_site, tiny, cuda):
+    plain_site.add(tiny)
+    plain_site.configure(device="auto")
+    report = plain_site.enter(tiny, plain_site.sign_up("lab"))["report"]
+    assert report["device"].startswith(cuda)
+    assert report["tracks"] == linkboard.evaluate(tiny, guesses(tiny)).tracks
+
+
 def test_waiting_submissions_know_their_place(site, tiny):
     token, content = site.sign_up("lab"), file_of(tiny, guesses(tiny))
     replies = [site.upload(tiny, token, content, method).json for method in "abc"]

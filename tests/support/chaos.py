@@ -4,9 +4,11 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import cycle
 
+import psutil
 from sqlalchemy import select
 
 import linkboard
@@ -54,16 +56,27 @@ def run_chaos(deployment, pack, cluster, clients, each, rounds):
             sent[team.submit(pack, values, f"model {seed}", wait=False).id] = seed
         return sent
 
-    def running():
+    def jobs(status):
         with host.db.read() as session:
-            return session.scalar(select(JobRow.id).filter_by(status="running"))
+            return session.scalars(select(JobRow.lease).filter_by(status=status)).all()
+
+    def await_a_job(released, orphaned):
+        """Until a live worker holds a job, or the whole burst has slipped past unseen."""
+        wait_until(
+            lambda: set(jobs("running")) - orphaned or len(jobs("done")) == released,
+            "a job to interrupt",
+            _PATIENCE,
+            pause=0.002,
+        )
 
     with ThreadPoolExecutor(clients) as pool:
         work = [pool.submit(submit, t, range(n, total, clients)) for n, t in enumerate(teams)]
+        released = 0
         for number, (name, fault) in enumerate(faults):
             # Each fault lands in a fresh burst of uploads, while a job is in hand.
-            turns.release(len(range(number, total, len(faults))))
-            wait_until(running, f"a job to interrupt with '{name}'", _PATIENCE, pause=0.002)
+            orphaned, burst = set(jobs("running")), len(range(number, total, len(faults)))
+            turns.release(burst)
+            await_a_job(released := released + burst, orphaned)
             fault()
             outcome.faults[name] += 1
         sent = {entry: seed for done in work for entry, seed in done.result().items()}
@@ -84,7 +97,8 @@ def _faults(deployment, web, workers):
 
     def kill_children():
         for child in (child for parent in workers or [web] for child in parent.children()):
-            child.kill()
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
 
     def restart(process, end):
         end(process)

@@ -1,6 +1,5 @@
 """Programs started by a test or a benchmark, and waiting for what they do."""
 
-import os
 import signal
 import socket
 import subprocess
@@ -76,7 +75,7 @@ class Process:
 
     def stop(self):
         if self.popen and self.popen.poll() is None:
-            self.popen.send_signal(signal.SIGCONT)
+            self.thaw()
             self.popen.send_signal(self.stop_signal)
             try:
                 self.popen.wait(30)
@@ -89,7 +88,10 @@ class Process:
         self.popen.wait()
 
     def freeze(self):
-        os.kill(self.popen.pid, signal.SIGSTOP)
+        self.popen.send_signal(signal.SIGSTOP)
+
+    def thaw(self):
+        self.popen.send_signal(signal.SIGCONT)
 
     def _still_running(self):
         if self.popen.poll() is not None:

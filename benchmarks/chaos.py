@@ -29,7 +29,7 @@ def measure(mode: str) -> bool:
         outcome = run_chaos(deployment, pack, mode == "cluster", CLIENTS, EACH, ROUNDS)
         seconds = time.perf_counter() - started
     faults = ", ".join(f"{name} ×{count}" for name, count in outcome.faults.items())
-    show(mode, f"{faults}; {outcome.retried} jobs interrupted; {seconds:.0f} s in all")
+    show(mode, f"{faults}; jobs interrupted: {outcome.retried}; {seconds:.0f} s in all")
     counts = {
         "accepted": outcome.accepted,
         "stored": outcome.stored,

@@ -16,7 +16,7 @@ import httpx2
 
 import linkboard
 from linkboard import Pack
-from tests.support.deployment import NO_LIMITS, Deployment, Server, temporary_deployment
+from tests.support.deployment import NO_LIMITS, Deployment, Server, Worker, temporary_deployment
 from tests.support.packs import full_link_pack, tiny_pack, tiny_spec
 from tests.support.predictions import bombs, file_of, guesses
 from tests.support.processes import wait_until
@@ -115,34 +115,36 @@ def cluster(pack: Pack, content: bytes) -> None:
         deployment.use_redis()
         deployment.use_postgres()
         add_bare(deployment.host(), pack)
-        entrant = Entrant(deployment.serve(), pack)
-
-        def batch(size: int = BATCH) -> None:
-            for entry in [entrant.upload(content) for _ in range(size)]:
-                entrant.wait(entry)
-
+        entrant, running = Entrant(deployment.serve(), pack), []
         for workers in ("one worker", "two workers"):
-            deployment.worker("score")
-            batch(BATCH // 2)  # until the new one is warm
-            rate = BATCH / best_of(1, batch)
-            show(f"cluster mode, {workers}", f"{rate:.1f} small files a second, uploads included")
-        for state, fault in {
-            "frozen": deployment.redis.freeze,
-            "gone": deployment.redis.kill,
-        }.items():
+            running.append(deployment.worker("score"))
+            backlog_seconds(entrant, running, content)  # until the new one is warm
+            rate = BATCH / backlog_seconds(entrant, running, content)
+            show(f"cluster mode, {workers}", f"{rate:.1f} waiting small files a second")
+        redis = deployment.redis
+        for state, fault in {"frozen": redis.freeze, "gone": redis.kill}.items():
             fault()
             slowest = max(best_of(1, lambda: entrant.upload(content)) for _ in range(10))
-            show(
-                f"upload with Redis {state}", f"slowest of 10 {slowest:.2f} s", "2 s", slowest <= 2
-            )
+            measured = f"slowest of 10 {slowest:.2f} s"
+            show(f"upload with Redis {state}", measured, "2 s", slowest <= 2)
             entrant.seconds(content)
+
+
+def backlog_seconds(entrant: Entrant, workers: list[Worker], content: bytes) -> float:
+    """The workers are paused for the uploads, which would otherwise set the pace."""
+    for worker in workers:
+        worker.freeze()
+    entries = [entrant.upload(content) for _ in range(BATCH)]
+    for worker in workers:
+        worker.thaw()
+    return best_of(1, lambda: [entrant.wait(entry) for entry in entries[-len(workers) :]])
 
 
 def refusals(pack: Pack) -> None:
     with idle_server(pack, job_memory_bytes=10**9) as (_, entrant):
         for name, content in bombs().items():
             seconds = entrant.seconds(content, "rejected")
-            what = f"{name}, {len(content) / 1e6:.1f} MB that expand to over 4 GB"
+            what = f"{name}, {len(content) / 1e3:,.0f} kB that expand to over 4 GB"
             show(what, f"refused in {seconds:.2f} s", "2 s", seconds <= 2)
         (peak,) = (peak_memory(child.pid) for child in entrant.server.children())
         show("peak memory of the scoring process", f"{peak:.2f} GB", "1 GB", peak < 1)
@@ -152,8 +154,8 @@ def full(pack: Pack, folder: Path) -> None:
     linkboard.write_predictions(pack, guesses(pack), path := folder / "full.parquet")
     rows, content = pack.manifest.splits["test"].queries, path.read_bytes()
     print(f"The full file has {rows:,} rows of {pack.ref} in {len(content) / 1e6:.0f} MB.")
-    seconds, memory = run_measured([*LINKBOARD, "evaluate", pack.store.public.parent, path])
-    show("peer: linkboard evaluate, public part only", f"{seconds:.1f} s, {memory:.2f} GB")
+    seconds, _ = run_measured([*LINKBOARD, "evaluate", pack.store.public.parent, path])
+    show("peer: linkboard evaluate, public part only", f"{seconds:.1f} s")
     with idle_server(pack) as (_, entrant):
         for turn in ("first", "second"):
             seconds = entrant.seconds(content)

@@ -5,6 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from linkboard.baselines.registry import BASELINES, run_baseline
@@ -36,7 +37,10 @@ def main() -> None:
             paper = ImportOptions(name=dataset, temporal=TemporalOptions("paper"))
             pack, _ = import_pack(needed(DATA / FILES[dataset]), Path(folder) / "pack", paper)
             ours = pd.DataFrame({name: measure(name, pack, training) for name in options.methods}).T
+            tracks = evaluate(pack, ends_active_now(pack)).tracks
         report(dataset, ours)
+        measured = ", ".join(f"{track} {tracks[track]['auroc']:.3f}" for track in TRACKS)
+        show("counting the ends that an earlier batch saw at this very time", measured)
 
 
 def measure(name: str, pack: Pack, training: Training) -> dict[str, float]:
@@ -48,6 +52,22 @@ def measure(name: str, pack: Pack, training: Training) -> dict[str, float]:
     target = (f"{floor} in 1,200 s", auroc >= floor and seconds <= 1200) if floor else ()
     show(f"{name} on {pack.name}", f"{auroc:.3f} in {seconds:.0f} s a run", *target)
     return {track: tracks[track]["auroc"] for track in TRACKS} | {"seconds": seconds}
+
+
+def ends_active_now(pack: Pack) -> np.ndarray:
+    """What batches that split a timestamp give away, with no model."""
+    latest, scores = np.full(pack.num_nodes, -np.inf), []
+
+    def learn(events: pd.DataFrame) -> None:
+        for end in ("src", "dst"):
+            np.maximum.at(latest, events[end], events["time"])
+
+    learn(pd.concat([pack.events("train"), pack.events("val")]))
+    for step in pack.stream("test"):
+        ends = step.queries[["src", "dst"]].to_numpy()
+        scores.append((latest[ends] == step.queries[["time"]].to_numpy()).sum(axis=1))
+        learn(step.events)
+    return np.concatenate(scores)
 
 
 def report(dataset: str, ours: pd.DataFrame) -> None:

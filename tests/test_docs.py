@@ -14,7 +14,7 @@ from tests.support.site import Site, open_host
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
-SUBMITTING_PAGES = [DOCS / "submitting.md"]
+SUBMITTING_PAGES = [ROOT / "README.md", DOCS / "submitting.md"]
 """Their Python is run against a server that holds hypnf-lp-mini@1."""
 SOURCE = ("cli", "service", "baselines", "generators", "evaluation", "submissions", "packs")
 

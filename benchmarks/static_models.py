@@ -1,6 +1,6 @@
 """The HypNF paper's five models on 32 of its cells, beside the published means of those cells.
 
-Each config takes about an hour of one core, and uses every core.
+Each config takes about half an hour of one core, and uses every core.
 """
 
 import argparse
@@ -110,7 +110,8 @@ def report(task: str, results: pd.DataFrame, configs: list[str]) -> None:
             row.append(f"{100 * part['score'].mean():.1f} ({gaps.mean():+.1f} ± {gaps.sem():.1f})")
         first = own[own["config"] == configs[0]]
         for name in ("beta", "beta_b"):
-            row.append(f"{100 * np.diff(first.groupby(name)['score'].mean())[0]:+.1f}")
+            gain = 100 * first.groupby(name)[["score", "published"]].mean().diff().iloc[-1]
+            row.append(f"{gain['score']:+.1f} ({gain['published']:+.1f})")
         rows.append(row)
     show_table([task, "Published", *configs, "High β", "High β_b"], rows)
     means = results.groupby(["config", "model"])[["score", "published"]].mean()

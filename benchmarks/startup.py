@@ -32,7 +32,8 @@ def main() -> None:
                 show(f"demo's page, {run} run", f"{seconds:.1f} s", "30 s", seconds <= 30)
                 if run == "first":
                     demo.wait_for_jobs(900)
-                    show("with every baseline and plot", f"{time.perf_counter() - started:.0f} s")
+                    seconds = time.perf_counter() - started
+                    show("with every heuristic baseline and plot", f"{seconds:.0f} s")
 
 
 def median_seconds(command: list[str]) -> float:

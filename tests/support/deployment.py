@@ -1,6 +1,7 @@
 """Linkboard as real processes: its commands, its web server and its workers."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -49,9 +50,11 @@ class Server(Process):
         return client
 
     def wait_for_jobs(self, seconds=120):
+        """All but the training of neural baselines."""
+
         def idle():
-            jobs = [line for line in self.get("/metrics").text.splitlines() if "_jobs{" in line]
-            return not any('"queued"' in line or '"running"' in line for line in jobs)
+            unfinished = r'_jobs\{queue="(score|build)",status="(queued|running)"'
+            return not re.search(unfinished, self.get("/metrics").text)
 
         wait_until(idle, "the server's jobs to end", seconds, pause=0.2)
 

@@ -41,6 +41,7 @@ class Postgres(Process):
 
     def __init__(self, folder, durable=True):
         self.port = free_port()
+        self.url = f"postgresql://linkboard@127.0.0.1:{self.port}/postgres"
         # Not under `folder`, which the unprivileged user may be unable to enter.
         self._data = Path(tempfile.mkdtemp(prefix="linkboard-postgres-"))
         options = {"cwd": self._data}
@@ -60,18 +61,16 @@ class Postgres(Process):
         shutil.rmtree(self._data)
 
     def ready(self):
-        with suppress(psycopg.OperationalError), psycopg.connect(self._url("postgres")):
+        with suppress(psycopg.OperationalError), psycopg.connect(self.url):
             return True
         return False
 
     def new_database(self):
+        """An empty schema, which stands apart like a database without copying 300 files."""
         name = f"test_{secrets.token_hex(6)}"
-        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return self._url(name)
-
-    def _url(self, database):
-        return f"postgresql://linkboard@127.0.0.1:{self.port}/{database}"
+        with psycopg.connect(self.url) as connection:
+            connection.execute(f"CREATE SCHEMA {name}")
+        return f"{self.url}?options=-csearch_path%3D{name}"
 
 
 class S3(Process):

@@ -14,7 +14,7 @@ _REVISION = select(PackRow.revision).where(PackRow.digest == bindparam("digest")
 
 
 class StandingsCache:
-    """The latest standings of each pack. While one request rebuilds them, others get the last."""
+    """The latest standings of each pack, rebuilt by the first request that finds them old."""
 
     def __init__(self, host: Host) -> None:
         self._host = host
@@ -31,17 +31,11 @@ class StandingsCache:
         return self.of(find_version(self._host, name, version))
 
     def of(self, row: PackRow) -> Standings:
-        known, lock = self._latest.get(row.ref), self._locks[row.ref]
-        if known and known.row.revision >= row.revision:
-            return known
-        if not lock.acquire(blocking=known is None or known.row.closed != row.closed):
-            return self._latest[row.ref]
-        try:
+        # Others wait: serving them the last standings would starve the rebuild of the interpreter.
+        with self._locks[row.ref]:
             known = self._latest.get(row.ref)
             if known is None or known.row.revision < row.revision:
                 known = Standings(self._host, row, known)
                 known.ranked(())
                 self._latest[row.ref] = known
             return known
-        finally:
-            lock.release()

@@ -1,5 +1,6 @@
 """Who stands where on one pack's board, at one moment."""
 
+import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -59,6 +60,7 @@ class Standings:
         oracle = next(filter(is_oracle, self.best), None)
         self._ceiling = self.result(oracle) if oracle and self.pack.task != "temporal" else None
         self._replies: dict[Hashable, Any] = {}
+        self._making = threading.Lock()
         self.ranked = lru_cache(maxsize=8)(self._ranked)
 
     def result(self, entry: SubmissionRow) -> Result:
@@ -96,12 +98,15 @@ class Standings:
         return flags
 
     def remembered(self, key: Hashable, make: Callable[[], Any]) -> Any:
-        """A reply that holds for as long as these standings do."""
-        if (reply := self._replies.get(key)) is None:
-            if len(self._replies) >= _REMEMBERED_REPLIES:
-                self._replies.clear()
-            reply = self._replies[key] = make()
-        return reply
+        """A reply that holds for as long as these standings do, made once however many ask."""
+        if (reply := self._replies.get(key)) is not None:
+            return reply
+        with self._making:
+            if key not in self._replies:
+                if len(self._replies) >= _REMEMBERED_REPLIES:
+                    self._replies.clear()
+                self._replies[key] = make()
+            return self._replies[key]
 
     def _ranked(self, region: Region) -> list[BoardEntry]:
         """Every method's best entry, best first, scored on the graphs of `region`."""

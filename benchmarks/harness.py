@@ -37,7 +37,7 @@ def best_of(repeats: int, work: Callable[[], object]) -> float:
 
 
 def run_measured(command: Sequence[object]) -> tuple[float, float]:
-    """A command's seconds, and its peak memory in GB."""
+    """A command's seconds, and its peak memory in GB, which is at least this process's own."""
     started = time.perf_counter()
     process = subprocess.Popen([str(part) for part in command], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)

@@ -17,7 +17,7 @@ class Network(nn.Module):
     """Embeddings for the link task; given `classes`, logits for the node task.
 
     `as_published` keeps two habits of the authors' code that their recipe does not mention: torch's
-    small initial weights, which weight decay often takes to zero, and a ReLU on the embeddings.
+    small initial weights and a ReLU on the embeddings. They cost MLP, GCN and GAT on links.
     """
 
     def __init__(

@@ -15,9 +15,9 @@ def show_pack(pack: Pack, facts: dict[str, str] | None = None) -> None:
 def show_audit(pack: Pack) -> None:
     audit = pack.audit()
     say(f"\nLeak audit. These hold: {'; '.join(audit['invariants'])}.")
-    measure = "Accuracy" if pack.task == "node" else "AU-ROC"
+    say(f"Shortcuts use no model, and are scored by {METRICS[pack.manifest.headline.metric]}.")
     print_table(
-        ["Split", "Track", "Shortcut", measure],
+        ["Split", "Track", "Shortcut", "Value"],
         [(*row[:3], f"{row[3]:.3f}") for row in audit_rows(audit)],
     )
 

@@ -39,6 +39,8 @@ def serve(
     host = open_host(home, create=True)
     _stop_on_terminate()
     with_workers = host.settings.embedded if workers is None else workers
+    if not with_workers:
+        note("This process runs no workers. Submissions wait until `linkboard worker` runs.")
     server.serve(
         host, listener, with_workers, lambda url: say(f"Serving {host.settings.home} at {url}")
     )

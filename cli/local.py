@@ -182,7 +182,10 @@ def compare(
     from .views import show_comparison
 
     comparison = comparing.compare(pack, a, b, split, part, server=server)
-    print_json(comparison) if as_json else show_comparison(comparison)
+    if as_json:
+        return print_json(comparison)
+    say(f"On {comparison.pack}, A is {a} and B is {b}.")
+    show_comparison(comparison)
 
 
 def _graph_rows(pack: "Pack", graph: int | None) -> list[dict[str, Any]]:

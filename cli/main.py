@@ -56,7 +56,10 @@ def main() -> None:
         if type(error).__name__ != "OperationalError":
             raise
         cause = getattr(error, "orig", error)
-        _fail("unavailable", f"The database failed: {cause}. Check that it is up and has room.")
+        _fail(
+            "unavailable",
+            f"The database failed: {cause}. Check that it exists, is up and has room.",
+        )
 
 
 def _fail(code: str, message: str) -> None:

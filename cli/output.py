@@ -79,7 +79,7 @@ def showing_progress() -> Iterator[Progress]:
         def report(label: str, done: int, total: int) -> None:
             if label != display.tasks[0].description:
                 display.reset(task, description=label)
-            display.update(task, completed=done, total=total)
+            display.update(task, completed=done, total=total or None)
 
         yield report
 
@@ -91,7 +91,7 @@ def _log_lines() -> Progress:
         nonlocal spoke
         if time.monotonic() - spoke > _QUIET_SECONDS:
             spoke = time.monotonic()
-            note(f"{label}: {done:,} of {total:,}")
+            note(f"{label}: {done:,} of {total:,}" if total else label)
 
     return report
 

@@ -83,7 +83,8 @@ def show_board(board: Leaderboard) -> None:
         if board.part == "private"
         else f"{board.answers} labels"
     )
-    say(f"{board.pack} ({state}), page {board.page} of {board.pages}")
+    where = "".join(f", {name} = {value:g}" for name, value in board.region.items())
+    say(f"{board.pack} ({state}){where}, page {board.page} of {board.pages}")
     if not board.entries:
         say("Nothing is scored yet. The baselines come first, once a worker is running.")
         return
@@ -105,6 +106,7 @@ def show_board(board: Leaderboard) -> None:
     print_table(
         ["Rank", "Group", "Method", "Team", "Headline", "95% interval", *tracks, "Id"], rows
     )
+    say("Ranks and groups go by the headline. A group cannot be told from its best entry.")
 
 
 def show_comparison(comparison: Comparison) -> None:

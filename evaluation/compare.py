@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..packs.errors import InputError
 from ..packs.load import PackLike, load
 from ..packs.pack import Pack
 from ..submissions.predictions import PredictionsLike, aligned
@@ -33,6 +34,12 @@ def compare(
         from ..submissions.client import Client
 
         return Client(server, token).compare(pack, str(a), str(b))
+    for given in (a, b):
+        if isinstance(given, str) and not Path(given).exists():
+            raise InputError(
+                f"There is no file {given}. Give two prediction files, or the ids of two entries, "
+                "which `linkboard board` shows."
+            )
     pack = load(pack, server)
     chosen = resolve_part(pack.manifest, split, part)
     first, second = (

@@ -29,7 +29,7 @@ def classify(graph: linkboard.Graph) -> torch.Tensor:
 
 
 torch.manual_seed(0)
-pack = linkboard.load(sys.argv[1])
+pack = linkboard.load(sys.argv[1] if sys.argv[1:] else sys.exit(__doc__))
 predictions = torch.cat([classify(graph) for graph in pack.graphs()])
 entry = linkboard.Client().submit(pack, predictions, method="Example GCN")
 print(f"Test accuracy on {pack.ref}: {entry.report.headline.value:.4f}")

@@ -24,7 +24,7 @@ class PairCounts:
         self.counts.update(zip(events["src"], events["dst"], strict=True))
 
 
-pack = linkboard.load(sys.argv[1])
+pack = linkboard.load(sys.argv[1] if sys.argv[1:] else sys.exit(__doc__))
 linkboard.check_causal(pack, PairCounts)  # raises if a score depends on other queries
 
 model, scores = PairCounts(), []

@@ -22,7 +22,9 @@ class Seed:
 
     def __post_init__(self) -> None:
         if not isinstance(self.value, Integral) or not 0 <= self.value < 2 ** (8 * _SEED_BYTES):
-            raise InputError(f"seed must be a whole number from 0 to 2^128 - 1, not {self.value!r}.")
+            raise InputError(
+                f"seed must be a whole number from 0 to 2^128 - 1, not {self.value!r}."
+            )
 
     def __repr__(self) -> str:
         return "Seed(secret)" if self.secret else f"Seed({self.value})"

@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import httpx2
@@ -97,7 +98,8 @@ def _snapshot(ref: PackRef, endpoint: str | None) -> Path:
             )
         )
     except (hub_errors.RepositoryNotFoundError, hub_errors.RevisionNotFoundError) as error:
-        hint = "Its version may not be closed yet." if ref.closed else "Check the name and version."
+        hint = "`linkboard list` shows those it has." if endpoint else "Check the name and version."
+        hint = "Its version may not be closed yet." if ref.closed else hint
         raise PackError(f"{place} has no pack {ref}. {hint}") from error
     except hub_errors.HFValidationError as error:
         raise PackError(f"{ref} cannot name a repository: {error}") from error
@@ -105,7 +107,16 @@ def _snapshot(ref: PackRef, endpoint: str | None) -> Path:
         if isinstance(error, OSError) and error.errno:
             raise  # a local fault, such as a full disk
         raise ServerError(
-            f"Could not download {ref} from {place}: {error.__cause__ or error}. Check the "
-            "address and that the server is up, then run this again; finished files are kept.",
+            f"Could not download {ref} from {place}: {_cause(error)}. Check the address and that "
+            "the server is up, then run this again; finished files are kept.",
             "download_failed",
         ) from error
+
+
+def _cause(error: Exception) -> str:
+    """A Linkboard server's own words, or else the first line of the library's."""
+    cause = error.__cause__ or error
+    if isinstance(cause, httpx2.HTTPStatusError | hub_errors.HfHubHTTPError):
+        with suppress(ValueError, KeyError, TypeError, httpx2.StreamError):
+            return str(cause.response.json()["error"]["message"]).rstrip(".")
+    return str(cause).partition("\n")[0].rstrip(".")

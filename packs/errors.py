@@ -70,9 +70,13 @@ def explain(error: "ValidationError") -> str:
     findings = []
     for finding in error.errors():
         field = ".".join(map(str, finding["loc"]))
-        message = finding["msg"].removeprefix("Value error, ")
+        message = plain_finding(finding["msg"])
         findings.append(f"{field}: {message}" if field else message)
     return "; ".join(findings)
+
+
+def plain_finding(message: str) -> str:
+    return message.removeprefix("Value error, ").replace("Field required", "must be given")
 
 
 def refuse_unknown(given: Iterable[str], known: Iterable[str], kind: str) -> None:

@@ -20,5 +20,6 @@ def require_extra(extra: str, purpose: str) -> None:
     if not has_extra(extra):
         raise MissingExtraError(
             f"{purpose} needs Linkboard's '{extra}' extra, which is not installed. "
-            f"Install Linkboard again with it, for example: pip install '.[{extra}]'"
+            f"Install Linkboard again with [{extra}] after its folder or wheel, such as "
+            f"pip install '.[{extra}]'"
         )

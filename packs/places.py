@@ -18,8 +18,9 @@ def config_folder() -> Path:
 
 
 def server_url(server: str | None) -> str:
-    """`server`, or else `LINKBOARD_SERVER`, without a trailing slash."""
+    """`server`, or else `LINKBOARD_SERVER`, without a trailing slash or the API's path."""
     url = (server or os.environ.get("LINKBOARD_SERVER") or "").strip().rstrip("/")
+    url = url.removesuffix("/api/v1")
     if not url:
         raise InputError(
             "No server is named. Pass --server URL (server= in Python), or set LINKBOARD_SERVER."

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 Progress = Callable[[str, int, int], None]
-"""Called with a stage's label, the units done, and the units in all."""
+"""Called with a stage's label, the units done, and the units in all: 0 if not known."""
 
 Item = TypeVar("Item")
 

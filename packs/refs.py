@@ -31,7 +31,7 @@ class PackRef:
         match = _REF.fullmatch(text.strip())
         if not match:
             raise InputError(
-                f"'{text}' is neither a pack folder nor a pack's name. Write NAME@VERSION, "
+                f"'{text}' is neither a pack folder nor a name with a version. Write NAME@VERSION, "
                 "such as uci@1, or hf://ORG/REPO@VERSION; `linkboard list` shows a server's packs."
             )
         name = match["repo"] or match["name"].lower()

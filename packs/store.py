@@ -59,8 +59,9 @@ class PackStore:
         if self.sealed is None:
             raise SealedError(
                 f"This needs {path} of {self.manifest.ref}, which only the host holds until the "
-                "version is closed. Score the 'val' split here, and submit for the test score. "
-                "The host opens the folder that holds both public/ and sealed/."
+                "version is closed. Score validation here, with --split val (split='val' in "
+                "Python), and submit for the test score. The host opens the folder that holds "
+                "both public/ and sealed/."
             )
         return self.sealed / rest
 

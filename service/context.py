@@ -39,7 +39,7 @@ def allow_upload() -> None:
 def viewer() -> TokenRow | None:
     """Whoever the bearer token says. A wrong token is an error, and none is nobody."""
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    return authenticate(host(), token.strip()) if scheme.lower() == "bearer" else None
+    return authenticate(host(), token.strip()) if scheme.lower() == "bearer" and token else None
 
 
 def caller() -> TokenRow:

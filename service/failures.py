@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from sqlalchemy.exc import InterfaceError, OperationalError, TimeoutError
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
-from ..packs.errors import InputError, explain
+from ..packs.errors import InputError, explain, plain_finding
 from .errors import DiskFull, Refusal, TooMany, is_disk_full
 
 log = logging.getLogger("linkboard.web")
@@ -62,6 +62,13 @@ def _classify(error: Exception) -> tuple[int, str, str]:
             "repeating a request is safe.",
         )
     log.error("Request to %s failed", request.path, exc_info=error)
+    if isinstance(error, FileNotFoundError):
+        return (
+            500,
+            "file_missing",
+            "A file is missing from the server's storage. Its host should check that every "
+            "process has the same LINKBOARD_STORAGE_URL, and add the pack again.",
+        )
     return (
         500,
         "internal_error",
@@ -71,7 +78,7 @@ def _classify(error: Exception) -> tuple[int, str, str]:
 
 def _findings(detail: Any) -> str:
     return "; ".join(
-        f"{'the body' if field == '_schema' else field}: {message.removeprefix('Value error, ')}"
+        f"{'the body' if field == '_schema' else field}: {plain_finding(message)}"
         for fields in (detail or {}).values()
         for field, messages in fields.items()
         for message in messages

@@ -32,12 +32,22 @@ def add_pack(host: Host, folder: Path, progress: Progress = silent) -> tuple[Pac
             f"{folder} has no sealed/ folder, so it is a researcher's copy. Add the folder that "
             "`import` or `generate` wrote, which holds both public/ and sealed/."
         )
-    if known := _same_version(host, pack):
+    known = _same_version(host, pack)
+    if known and _is_stored(host, known):
         return known, False
+    others = [row for row in all_versions(host) if row.digest != pack.digest]
+    if others and not any(_is_stored(host, row) for row in others):
+        raise InputError(
+            f"The storage that this command would write to does not hold {others[0].ref}, so it "
+            "is not the server's. Nothing was added. Give this command the server's "
+            "LINKBOARD_STORAGE_URL or --home."
+        )
     paths = [*pack.manifest.files, f"public/{MANIFEST_FILE}"]
     host.require_room(sum(entry.size for entry in pack.manifest.files.values()))
     for path in tracked(paths, "Storing files", len(paths), progress):
         host.storage.put(pack_key(pack.digest, path), pack.store.locate(path))
+    if known:  # it was first added to another storage
+        return known, False
     manifest = (pack.store.public / MANIFEST_FILE).read_bytes()
     row = PackRow(digest=pack.digest, name=pack.name, version=pack.version, manifest=manifest)
     try:
@@ -67,13 +77,17 @@ def chosen_baselines(
 def queue_publishing(
     host: Host, session: Session, row: PackRow, namespace: str | None = None
 ) -> JobRow:
+    return enqueue(host, session, "publish", row.digest, namespace=hub_owner(host, row, namespace))
+
+
+def hub_owner(host: Host, row: PackRow, namespace: str | None) -> str:
     namespace = namespace or (row.hub_repo or "").partition("/")[0] or host.settings.hub_namespace
     if not namespace:
         raise InputError(
             "No Hub user or organisation is named. Set LINKBOARD_HUB_NAMESPACE, or pass a "
             "namespace."
         )
-    return enqueue(host, session, "publish", row.digest, namespace=namespace)
+    return namespace
 
 
 def close_version(host: Host, row: PackRow) -> PackRow:
@@ -143,6 +157,10 @@ def version_taken(host: Host, name: str, version: int) -> Conflict:
         f"{name}@{version} already exists here with other content, and a version never changes. "
         f"Build the pack again with --version {next_version(host, name)}."
     )
+
+
+def _is_stored(host: Host, row: PackRow) -> bool:
+    return host.storage.exists(pack_key(row.digest, f"public/{MANIFEST_FILE}"))
 
 
 def _same_version(host: Host, pack: Pack) -> PackRow | None:

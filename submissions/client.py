@@ -128,7 +128,9 @@ class Client:
                     f"not lost. Check later with `linkboard entry {state.id}`.",
                     "timeout",
                 )
-            progress("Waiting for the score", int(state.status == "scoring"), 2)
+            place = f"number {state.queue_position} waiting for a worker"
+            doing = place if state.queue_position else "being scored"
+            progress(f"Submission {state.id} is stored, and {doing}", 0, 0)
             time.sleep(pause)
             pause = min(1.3 * pause, 2)
         if state.error and state.status == "rejected":

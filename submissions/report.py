@@ -19,6 +19,10 @@ class Headline(Interval):
     value: float
     tracks: list[str] = Field(description="The tracks that it averages")
 
+    def __str__(self) -> str:
+        bounds = "" if self.low is None else f" (95% interval {self.low:.4f} to {self.high:.4f})"
+        return f"{self.metric} {self.value:.4f}{bounds}"
+
 
 class Report(BaseModel):
     pack: str

@@ -58,8 +58,8 @@ class Transport:
             except httpx2.TransportError as error:
                 if not (patient and self._has_answered):
                     raise ServerError(
-                        f"Cannot reach {self.server} ({error}). Check the address, and that the "
-                        "server is running. Repeating the command is safe.",
+                        f"Cannot reach {self.server} ({error}). Check the address, its http or "
+                        "https, and that the server is running. Repeating the command is safe.",
                         "unreachable",
                     ) from error
             else:

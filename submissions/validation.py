@@ -95,9 +95,12 @@ class Collector:
 
     def _foreign(self) -> str:
         if self._other_split:
+            scorer = f"`linkboard evaluate --split {self._other_split}`"
+            if self._other_split == "test" and self._manifest.answers == "hidden":
+                scorer = "`linkboard submit`"
             return (
                 f"Its query ids are those of the {self._other_split} split. Predict "
-                f"queries('{self._split}'), or score this file with --split {self._other_split}."
+                f"queries('{self._split}'), or score this file with {scorer}."
             )
         first = self._info.first_query_id
         return (

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ...packs.extras import require_extra
 from ..options import AsJson, Home
 from ..output import print_json, print_result, showing_progress
 from ..training import ConfigName, Epochs, Runs, TrainingSeed
@@ -42,18 +43,32 @@ def publish(
         str | None,
         typer.Option(help="A Hub user or organisation. Default: LINKBOARD_HUB_NAMESPACE."),
     ] = None,
-    wait: Wait = True,
+    wait: Annotated[
+        bool,
+        typer.Option(
+            help="Publish now, with this shell's Hub settings. Otherwise queue a job, which a "
+            "worker does with its own."
+        ),
+    ] = True,
     home: Home = None,
     as_json: AsJson = False,
 ) -> None:
     """Publish a version to the Hugging Face Hub. Running it again is safe."""
     host = open_host(home)
-    from ...service.versions import find_ref, queue_publishing
+    from ...service.jobs.showing import publish_version
+    from ...service.versions import find_ref, hub_owner, queue_publishing
 
     row = find_ref(host, pack)
-    with host.db.write() as session:
-        job = queue_publishing(host, session, row, namespace)
-    _follow(host, [job], wait, as_json)
+    if not wait:
+        with host.db.write() as session:
+            job = queue_publishing(host, session, row, namespace)
+        return _follow(host, [job], wait, as_json)
+    with showing_progress() as progress:
+        record = publish_version(host, row, hub_owner(host, row, namespace), progress)
+    text = (
+        f"{row.ref} is at hf://{record['hub_repo']}@{row.version}, commit {record['hub_commit']}."
+    )
+    print_result(record, text, as_json)
 
 
 @app.command()
@@ -76,12 +91,15 @@ def baselines(
 ) -> None:
     """Queue reference baselines for a pack's board."""
     host = open_host(home)
+    from ...baselines.registry import BASELINES
     from ...baselines.training import Training
     from ...service.jobs.baselines import queue_baselines
     from ...service.versions import chosen_baselines, find_ref
 
     row = find_ref(host, pack)
     names = chosen_baselines(host, row, models or [], neural)
+    if host.settings.embedded and any(BASELINES[name].neural for name in names):
+        require_extra("models", "Training a neural baseline")  # the workers share this install
     with host.db.write() as session:
         jobs = queue_baselines(host, session, row, names, Training(runs, seed, config, epochs))
     _follow(host, jobs, wait, as_json)

@@ -19,7 +19,9 @@ def list_packs(server: Server = None, as_json: AsJson = False) -> None:
     packs = connect(server).packs()
     if as_json:
         return print_json({"packs": packs})
-    rows = [(p.ref, p.task, p.answers + ", closed" * p.closed, p.description) for p in packs]
+    rows = [
+        (p.ref, p.task, "released: closed" if p.closed else p.answers, p.description) for p in packs
+    ]
     print_table(["Pack", "Task", "Answers", "Description"], rows)
 
 

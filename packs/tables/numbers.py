@@ -92,7 +92,7 @@ class NumberReader:
                 raise column.fault(row, "Other rows use another decimal mark. Use one throughout.")
             if len(text) > 1 and not any(fit.any() for fit in fits.values()):
                 raise column.fault(row, "That column needs numbers and has none. Is it meant here?")
-            raise column.fault(row, "A number is expected there. Correct or remove the row.")
+            raise column.fault(row, "A number is expected there. Correct that value.")
         if self._whole:
             readings = {s: n for s, n in readings.items() if _is_whole(n).all()} or readings
         self._styles = list(readings)

@@ -76,9 +76,9 @@ class TableSource(ABC):
         names = ", ".join(shorten(name) or "(unnamed)" for name in self.header[:12])
         return f"the columns {names}" + (", ..." if len(self.header) > 12 else "")
 
-    def too_large(self, what: str, limit: int) -> TableError:
+    def too_large(self, what: str, limit: int, cause: str = "") -> TableError:
         return TableError(
-            f"{self.label} has more than {limit:,} {what}, which is the limit. "
+            f"{self.label} has more than {limit:,} {what}, which is the limit. {cause}"
             "Check that it is the file you meant, and leave out what is not needed."
         )
 

@@ -19,6 +19,7 @@ _WIDE = 64
 _SAMPLE_LINES = 200
 _MAX_ODD_LINES = 100_000
 FEATURE_TAIL = "comma_separated_list_of_features"  # JODIE's one name for many columns
+_LOST_LINES = "Its line ends may be lost, as `curl -d` loses them and `--data-binary` does not. "
 
 
 class TextSource(TableSource):
@@ -42,7 +43,7 @@ class TextSource(TableSource):
         self.comments = [line for line in above if not is_blank(line)]
         self.sample = [split_line(line, layout.separator) for line in lines[layout.first_line :]]
         if self.width > limits.columns:
-            raise self.too_large("columns", limits.columns)
+            raise self.too_large("columns", limits.columns, _LOST_LINES)
         if self.header and self.header[-1] != FEATURE_TAIL:
             for number, row in enumerate(self.sample, start=layout.first_line + 1):
                 if len(row) == self.width and any(row[len(self.header) :]):

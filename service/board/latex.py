@@ -40,6 +40,8 @@ def latex_table(standings: Standings, board: Leaderboard) -> str:
         f"{board.pack} (digest {board.digest[:12]}; {part}{region}). Headline: "
         f"{headline_name(standings.pack.manifest)}, with its 95% interval. Entries with one group "
         "number cannot be told from the group's best."
+        + " The oracle knows the generator's probabilities, and has no rank."
+        * any(entry.rank is None for entry in board.entries)
     )
     spans = " & ".join(rf"\multicolumn{{2}}{{c}}{{{track}}}" for track in tracks)
     lines = [

@@ -55,7 +55,7 @@ class Database:
         except DBAPIError as error:
             raise ServerError(
                 f"Cannot use the database at {self.engine.url!r}: {error.orig}. Check "
-                "LINKBOARD_DATABASE_URL, that the database is up, and that its disk has room."
+                "LINKBOARD_DATABASE_URL, and that the database exists, is up and has room."
             ) from error
 
 

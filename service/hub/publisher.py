@@ -59,7 +59,8 @@ class Publisher:
                 if attempt + 1 < _TRIES:
                     time.sleep(pause)
         raise ServerError(
-            f"Publishing {row.ref} to {repo} keeps failing: {failure}. Trying again later is safe."
+            f"Publishing {row.ref} to {repo} at {self._api.endpoint} keeps failing: {failure}. "
+            "Check that address. Trying again later is safe."
         )
 
     def _publish(self, row: PackRow, repo: str) -> dict[str, str]:
@@ -174,6 +175,7 @@ def _pause_for(error: BaseException, attempt: int, repo: str) -> float:
     if status < 500 and status not in (408, 409, 412, 429):  # 412: another commit came first
         raise PackError(
             f"The Hub refused the work on {repo} with status {status}: "
-            f"{cause.server_message or cause}. Check that LINKBOARD_HUB_TOKEN may write there."
+            f"{str(cause.server_message or cause).rstrip('.')}. Set LINKBOARD_HUB_TOKEN, for the "
+            "process that publishes, to a token that may write there."
         ) from error
     return min(max(pause, int(asked) if asked.isdigit() else 0), _LONGEST_PAUSE)

@@ -15,14 +15,21 @@ def plots(host: Host, claim: Claim, progress: Progress) -> None:
 
 
 def publish(host: Host, claim: Claim, progress: Progress) -> None:
-    from ..hub.publisher import Publisher
-
     with host.db.read() as session:
         row = session.get_one(PackRow, claim.subject)
+    with finishing(host, claim, **publish_version(host, row, claim.payload["namespace"], progress)):
+        pass
+
+
+def publish_version(host: Host, row: PackRow, namespace: str, progress: Progress) -> dict[str, str]:
+    """Publish with this process's Hub settings, and record the repository and commits."""
+    from ..hub.publisher import Publisher
+
     row.plots = row.plots or _draw_plots(host, row.digest, progress)
-    record = Publisher(host, claim.payload["namespace"], progress).publish(row)
-    with finishing(host, claim, **record) as session:
+    record = Publisher(host, namespace, progress).publish(row)
+    with host.db.write() as session:
         touch(session, row.digest, **record)
+    return record
 
 
 def _draw_plots(host: Host, digest: str, progress: Progress) -> dict[str, str]:

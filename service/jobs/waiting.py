@@ -26,11 +26,7 @@ def finish_jobs(host: Host, jobs: Sequence[JobRow], progress: Progress) -> list[
                     helped.add(job.queue)
                     helpers.enter_context(working(host, [job.queue]))
                 if state.status == "queued" and state.error:
-                    progress(
-                        f"Waiting to try again: {state.error[:60]}",
-                        state.attempts,
-                        host.settings.max_attempts,
-                    )
+                    progress(f"{state.error} Tries", state.attempts, host.settings.max_attempts)
                 elif state.progress and len(jobs) == 1:
                     progress(state.progress.stage, state.progress.done, state.progress.total)
                 else:

@@ -1,6 +1,8 @@
 """The researcher's and the host's commands, run in this process against one server."""
 
 import json
+import os
+import shutil
 import socket
 
 import pytest
@@ -80,13 +82,51 @@ def test_the_host_queues_baselines(run, plain_site, tiny):
     assert plain_site.methods(tiny) == ["degree"]
 
 
-def test_rescore_and_publish_do_the_work_when_no_worker_runs(entry, plain_site, deployment, hub):
+def test_rescore_does_the_work_when_no_worker_runs(entry, plain_site, deployment):
     deployment.settings = {"home": plain_site.host.settings.home}
     (job,) = json.loads(deployment.run("admin", "rescore", "--json"))["jobs"]
     assert (job["kind"], job["status"]) == ("rescore", "done")
-    deployment.settings |= {"hub_endpoint": hub.url, "hub_token": TOKEN}
-    printed = deployment.run("admin", "publish", "tiny-link@1", "--namespace", "lab")
-    assert hub.repos["lab/tiny-link"].refs["v1"] in printed
+
+
+def test_publishing_uses_the_shells_hub_whatever_the_workers_have(
+    run, plain_site, hub, monkeypatch
+):
+    beat(plain_site.host, [Runner(plain_site.host, "build", None)])
+    monkeypatch.setenv("LINKBOARD_HUB_ENDPOINT", hub.url)
+    monkeypatch.setenv("LINKBOARD_HUB_TOKEN", TOKEN)
+    printed = run("admin", "publish", "tiny-link@1", "--namespace", "lab")
+    commit = hub.repos["lab/tiny-link"].refs["v1"]
+    assert commit in printed
+    assert run("list", "--json")["packs"][0]["hub_commit"] == commit
+    assert not plain_site.jobs(kind="publish")
+    run("admin", "publish", "tiny-link@1", "--no-wait")
+    assert plain_site.jobs(kind="publish", status="queued")
+
+
+def test_a_pack_is_not_added_to_a_storage_that_is_not_the_servers(
+    run, plain_site, tiny, tiny_nodes, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("LINKBOARD_STORAGE_URL", str(tmp_path / "elsewhere"))
+    said = run("admin", "add", tiny_nodes.store.public.parent, fails=True)
+    assert "LINKBOARD_STORAGE_URL" in said
+    assert [pack["ref"] for pack in run("list", "--json")["packs"]] == [tiny.ref]
+
+
+def test_missing_files_are_named_as_the_cause_and_adding_again_mends_them(
+    run, plain_site, tiny, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("LINKBOARD_CACHE", str(tmp_path / "cache"))
+    shutil.rmtree(plain_site.host.storage.folder / "packs")
+    said = run("download", tiny.ref, "--out", "mine", fails=True)
+    assert "missing from the server's storage" in said
+    run("admin", "add", tiny.store.public.parent)
+    assert "verified" in run("download", tiny.ref, "--out", "mine")
+
+
+def test_training_is_not_queued_where_torch_is_missing(run, plain_site, monkeypatch):
+    monkeypatch.setattr("linkboard.packs.extras.has_extra", lambda extra: extra != "models")
+    assert "'models' extra" in run("admin", "baselines", "tiny-link@1", "gcn", fails=True)
+    assert not plain_site.jobs(kind="train")
 
 
 @pytest.mark.parametrize(
@@ -98,6 +138,9 @@ def test_rescore_and_publish_do_the_work_when_no_worker_runs(entry, plain_site, 
         ("board tiny-link@1 --where bta=3", "bta"),
         ("list --server nowhere", "not a server's address"),
         ("submit tiny-link@1 scores.csv --method m", "linkboard signup"),
+        ("evaluate tiny-link@1 scores.csv", "--split val"),
+        ("evaluate tiny-link@1 scores.csv --split val", "`linkboard submit`"),
+        ("compare tiny-link@1 gcn degree", "ids of two entries"),
         ("entry --publish", "Give the entry's id"),
         ("admin add absent", "no folder absent"),
         ("admin close tiny-link@1 --home absent", "not a Linkboard home"),
@@ -110,6 +153,10 @@ def test_rescore_and_publish_do_the_work_when_no_worker_runs(entry, plain_site, 
 )
 def test_bad_input_gets_a_message_and_one_json_document(run, arguments, complaint):
     assert complaint in run(*arguments.split(), "--json", fails=True)["error"]["message"]
+
+
+def test_the_apis_path_may_be_left_on_an_address(run):
+    assert "tiny-link@1" in run("list", "--server", f"{os.environ['LINKBOARD_SERVER']}/api/v1/")
 
 
 def test_a_port_in_use_is_explained(run):

@@ -23,6 +23,7 @@ class Config:
 _PAPER = Config(width=100, time_width=100, learning_rate=0.0001, epochs=50, log_time=False)
 _CONFIGS = {
     "default": {
+        "dyrep": Config(learning_rate=0.001),  # faster, it peaks early and lower on validation
         "tgat": Config(epochs=15, patience=3),
         "cawn": Config(neighbours=32, epochs=8, patience=2),
     },

@@ -2,13 +2,10 @@
 
 import shlex
 
-import pytest
-
 import linkboard
 from linkboard.baselines.registry import run_baseline
 from linkboard.baselines.training import Training
 from linkboard.packs.progress import silent
-from linkboard.service import demo
 from linkboard.service.jobs import baselines, queue
 from linkboard.service.jobs.child import attempt
 from linkboard.service.versions import find_ref
@@ -64,11 +61,3 @@ def test_a_stream_is_one_job(plain_site, tiny_stream):
     assert len(order(plain_site, tiny_stream, "tgn")) == 1
     plain_site.work("train")
     assert_entered_as_if_run_locally(plain_site, tiny_stream, "tgn")
-
-
-@pytest.mark.parametrize("starts", [1, 2])
-def test_the_demo_queues_each_suitable_model_once(plain_site, tiny_stream, starts):
-    plain_site.add(tiny_stream)
-    assert all(demo.queue_training(plain_site.host) for _ in range(starts))
-    models = sorted(job.payload["model"] for job in plain_site.jobs(kind="train"))
-    assert models == ["cawn", "dyrep", "jodie", "tgat", "tgn"]

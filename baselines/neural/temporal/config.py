@@ -23,7 +23,8 @@ class Config:
 _PAPER = Config(width=100, time_width=100, learning_rate=0.0001, epochs=50, log_time=False)
 _CONFIGS = {
     "default": {
-        "dyrep": Config(learning_rate=0.001),  # faster, it peaks early and lower on validation
+        # DyRep's validation score stalls for many epochs before it rises again.
+        "dyrep": Config(learning_rate=0.001, epochs=40, patience=15),
         "tgat": Config(epochs=15, patience=3),
         "cawn": Config(neighbours=32, epochs=8, patience=2),
     },

@@ -90,7 +90,7 @@ def test_the_private_part_does_not_move_the_public_report(link_pack):
 
 
 def test_a_researcher_scores_only_what_is_open(link_pack, stream):
-    with pytest.raises(SealedError, match="Score the 'val' split"):
+    with pytest.raises(SealedError, match="--split val"):
         linkboard.evaluate(link_pack.public_view(), noise(link_pack))
     with pytest.raises(InputError, match="no private part"):
         linkboard.evaluate(stream, noise(stream), part="private")

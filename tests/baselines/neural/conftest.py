@@ -39,7 +39,8 @@ def popular_events(count=3000):
 
 def imported(folder, events, protocol="paper", **options):
     events.to_csv(folder / "events.csv", index=False)
-    options = ImportOptions(temporal=TemporalOptions(protocol, ranking_negatives=2), **options)
+    ranking = {"ranking_negatives": 2} if protocol == "forecast" else {}
+    options = ImportOptions(temporal=TemporalOptions(protocol, **ranking), **options)
     return import_pack(folder / "events.csv", folder / "pack", options)[0]
 
 

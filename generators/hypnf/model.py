@@ -102,7 +102,8 @@ def draw_graph(params: Parameters, rng: Generators, kappa: np.ndarray | None = N
         keys, times = sample_snapshots(
             keys, lambda: sample_network(theta, kappa, params.beta, mu, links), params, links
         )
-    edges, kept = _drop_unlinked(keys, params.nodes)
+    edges = np.empty((len(keys), 2), np.int64)  # unlike numba, NumPy asks for huge pages
+    kept = _drop_unlinked(keys, params.nodes, edges)
     extras: dict[str, Any] = {}
     if params.features:
         extras["features"], extras["feature_space"] = _draw_features(
@@ -116,8 +117,8 @@ def draw_graph(params: Parameters, rng: Generators, kappa: np.ndarray | None = N
 
 
 @kernel
-def _drop_unlinked(keys: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarray]:
-    """The links among renumbered nodes, and which nodes remain. One pass, with no temporaries."""
+def _drop_unlinked(keys: np.ndarray, nodes: int, edges: np.ndarray) -> np.ndarray:
+    """Fill `edges` with the links among renumbered nodes, and say which nodes remain."""
     kept = np.zeros(nodes, np.bool_)
     for key in keys:
         kept[key >> 32] = kept[key & 0xFFFFFFFF] = True
@@ -125,10 +126,9 @@ def _drop_unlinked(keys: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarray
     for node in range(nodes):
         new_ids[node] = remaining
         remaining += kept[node]
-    edges = np.empty((len(keys), 2), np.int64)
     for row, key in enumerate(keys):
         edges[row, 0], edges[row, 1] = new_ids[key >> 32], new_ids[key & 0xFFFFFFFF]
-    return edges, kept
+    return kept
 
 
 def _draw_features(

@@ -20,6 +20,9 @@ from ...evaluation.compiled import kernel
 
 TWO_PI = 2 * math.pi
 _BAND_WIDTH = 0.5  # in log κ; narrower bands reject less, but start more walks
+# A long skip is first judged by the last multiple of this that it passed. Those few nodes stay in
+# the processor's cache, and nearly always settle that there is no link.
+_MILESTONE = 1250
 
 # A positive float's leading bits rise with its value: they index 32 slots in each octave of χ.
 _SLOT_SHIFT = 52 - 5
@@ -28,10 +31,10 @@ _SLOTS = 64 * 32
 
 _SMALLER_FIRST, _WALKER_FIRST, _BAND_FIRST = range(3)
 
-_Band = tuple[np.ndarray, np.ndarray, np.ndarray]
-"""Node ids, angles, and reciprocals of hidden degree."""
-_Model = tuple[float, float, np.ndarray, np.ndarray]
-"""β, R / μ, and the two tables of `_bounds`."""
+_Band = tuple[np.ndarray, np.ndarray, np.ndarray, float]
+"""Node ids, angles, and reciprocals of hidden degree, and the least of those."""
+_Model = tuple[float, float, int, np.ndarray, np.ndarray]
+"""β, R / μ, `_MILESTONE`, and the two tables of `_bounds`."""
 
 
 class _Bands(NamedTuple):
@@ -41,6 +44,7 @@ class _Bands(NamedTuple):
     theta: np.ndarray
     inverse_kappa: np.ndarray
     starts: np.ndarray
+    most_popular: np.ndarray
 
 
 def sample_network(
@@ -67,7 +71,8 @@ def _bands(theta: np.ndarray, kappa: np.ndarray) -> _Bands:
     starts = np.unique(np.cumsum(np.append(0, np.bincount(band))))
     members = np.split(np.argsort(band, kind="stable"), starts[1:-1])
     ids = np.concatenate([own[np.argsort(theta[own])] for own in members])
-    return _Bands(ids, theta[ids], 1 / kappa[ids], starts)
+    inverse = 1 / kappa[ids]
+    return _Bands(ids, theta[ids], inverse, starts, np.minimum.reduceat(inverse, starts[:-1]))
 
 
 @lru_cache(maxsize=16)
@@ -83,7 +88,7 @@ def _bounds(beta: float) -> tuple[np.ndarray, np.ndarray]:
 def _sample(
     left: _Bands, right: _Bands, beta: float, mu: float, rng: np.random.Generator
 ) -> np.ndarray:
-    model = (beta, len(left.ids) / TWO_PI / mu, *_bounds(beta))
+    model = (beta, len(left.ids) / TWO_PI / mu, _MILESTONE, *_bounds(beta))
     keys, count = np.empty(16 * len(left.ids), np.int64), 0
     place = np.zeros(3, np.int64)
     while place[0] < len(left.starts) - 1:
@@ -128,14 +133,23 @@ def _walk_bands(
 
 @kernel
 def _band(bands: _Bands, index: int) -> _Band:
-    start, stop = bands.starts[index], bands.starts[index + 1]
-    return bands.ids[start:stop], bands.theta[start:stop], bands.inverse_kappa[start:stop]
+    own = slice(bands.starts[index], bands.starts[index + 1])
+    return bands.ids[own], bands.theta[own], bands.inverse_kappa[own], bands.most_popular[index]
 
 
 @kernel
 def _slot(chi: float) -> int:
     leading_bits = int(np.float64(chi).view(np.int64) >> _SLOT_SHIFT)
     return min(max(leading_bits - _FIRST_SLOT, 0), _SLOTS - 1)
+
+
+@kernel
+def _gap(to: float, angle: float, laps: int) -> float:
+    """The angle walked, or -1 where the other way round is the shorter."""
+    apart = abs(to - angle)
+    if (apart > math.pi) != (laps != 0):
+        return -1.0
+    return TWO_PI - apart if laps else apart
 
 
 @kernel
@@ -151,15 +165,17 @@ def _walk(
     count: int,
 ) -> tuple[int, int]:
     """Add the links of walkers from `done` on, for as long as `keys` is sure to have room."""
-    (walker_ids, walker_theta, walker_inverse_kappa), (ids, theta, inverse_kappa) = walkers, band
-    beta, radius_over_mu, ceiling, mean_skip = model
+    walker_ids, walker_theta, walker_inverse_kappa, _ = walkers
+    ids, theta, inverse_kappa, most_popular = band
+    beta, radius_over_mu, milestone, ceiling, mean_skip = model
     size = len(ids)
-    most_popular = inverse_kappa.min()
     ahead = 0
     while done < len(walker_ids) and count + size <= len(keys):
         angle, stretch = walker_theta[done], radius_over_mu * walker_inverse_kappa[done]
         if same_band:
             ahead = done + 1
+        while not same_band and ahead + 64 < size and theta[ahead + 64] < angle:
+            ahead += 64
         while not same_band and ahead < size and theta[ahead] < angle:
             ahead += 1
         # Within a band, the shorter way between two nodes leads forward from exactly one of them.
@@ -175,12 +191,21 @@ def _walk(
                 position += direction * int(skip)
                 laps = (position >= size) - (position < 0)
                 other = position - laps * size
-                apart = abs(theta[other] - angle)
-                if (apart > math.pi) != (laps != 0):  # the other way round is the shorter
+                passed = other
+                if skip >= 4 * milestone:
+                    passed = min((other // milestone + (direction < 0)) * milestone, size - 1)
+                least_gap = _gap(theta[passed], angle, laps)
+                if least_gap < 0:
                     break
-                gap = TWO_PI - apart if laps else apart
-                chi = gap * stretch * inverse_kappa[other]
-                slot, draw = _slot(chi), rng.random() * ceiling[bound]
+                draw = rng.random() * ceiling[bound]
+                bound = _slot(least_gap * stretch * most_popular)
+                position += direction
+                if draw >= ceiling[bound]:
+                    continue
+                chi = _gap(theta[other], angle, laps) * stretch * inverse_kappa[other]
+                if chi < 0:
+                    break
+                slot = _slot(chi)
                 if draw < ceiling[slot] and (
                     draw < ceiling[slot + 1] or draw * (1 + chi**beta) < 1
                 ):
@@ -189,7 +214,5 @@ def _walk(
                         a, b = b, a
                     keys[count] = (a << 32) | b
                     count += 1
-                bound = _slot(gap * stretch * most_popular)
-                position += direction
         done += 1
     return done, count

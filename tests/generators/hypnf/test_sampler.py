@@ -60,7 +60,9 @@ def disagreements(expected, counts):
 
 @pytest.mark.parametrize("beta", [1.1, 3, 40])
 @pytest.mark.parametrize("kind", ["network", "features"])
-def test_frequencies_agree_with_the_equations(kind, beta):
+@pytest.mark.parametrize("milestone", [3, sampler._MILESTONE])  # 3 walks as in a huge graph
+def test_frequencies_agree_with_the_equations(kind, beta, milestone, monkeypatch):
+    monkeypatch.setattr(sampler, "_MILESTONE", milestone)
     expected, counts = experiment(kind, beta)
     assert disagreements(expected, counts) == []
     assert not counts[expected == 0].any()

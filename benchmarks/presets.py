@@ -1,6 +1,6 @@
 """The HypNF paper's whole benchmark, built by `linkboard generate`.
 
-`hypnf-nc` takes a quarter of an hour and 3 GB of disk.
+`hypnf-nc` takes about ten minutes and 5 GB of disk.
 """
 
 import argparse

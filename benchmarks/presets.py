@@ -20,10 +20,14 @@ SECONDS_ALLOWED = {"hypnf-lp": 120, "hypnf-nc": 1200}
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("presets", nargs="*", default=list(SECONDS_ALLOWED))
+    parser.add_argument("--open", type=Path, help="Only open the graphs of this built pack.")
+    options = parser.parse_args()
+    if options.open:
+        return open_graphs(linkboard.load(options.open))
     with tempfile.TemporaryDirectory() as folder:
         # numba compiles once for each installation, which is not the time of a build.
         run_measured([*LINKBOARD, "generate", "hypnf-lp-mini", "--out", Path(folder) / "warm"])
-        for preset in parser.parse_args().presets:
+        for preset in options.presets:
             measure(preset, Path(folder) / preset)
 
 
@@ -34,6 +38,10 @@ def measure(preset: str, out: Path) -> None:
     built = f"{seconds:.0f} s for {pack.manifest.graphs:,} graphs and {size / 1e9:.2f} GB of files"
     show(preset, built, f"{allowed} s", seconds <= allowed)
     show("peak memory", f"{memory:.2f} GB", "2 GB", memory < 2)
+    open_graphs(pack)
+
+
+def open_graphs(pack: linkboard.Pack) -> None:
     times = []
     for index in np.random.default_rng(0).permutation(pack.manifest.graphs)[:100]:
         started = time.perf_counter()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from .errors import InputError, PackError
 from .extras import require_extra
@@ -61,13 +62,17 @@ class Pack:
     @cached_property
     def graph_table(self) -> pd.DataFrame:
         """One row a graph: its cell, sizes and generator parameters."""
-        return self.table("graphs")
+        return to_frame(self._graph_rows)
+
+    @cached_property
+    def _graph_rows(self) -> pa.Table:
+        return self.store.read("graphs")
 
     def graph(self, index: int) -> Graph:
         self._require("graph()", temporal=False)
         if not 0 <= index < self.manifest.graphs:
             raise InputError(f"{self.ref} has graphs 0 to {self.manifest.graphs - 1}, not {index}.")
-        return Graph(self.store, self.graph_table.iloc[[index]].to_dict("records")[0])
+        return Graph(self.store, self._graph_rows.slice(index, 1).to_pylist()[0])
 
     def graphs(self) -> Iterator[Graph]:
         self._require("graphs()", temporal=False)

@@ -104,7 +104,8 @@ class PackStore:
 
     def _parquet(self, path: Path) -> pq.ParquetFile:
         footer = self._footer(path)
-        categories = [name for name in footer.schema.names if name in _CATEGORIES]
+        # `footer.schema` makes a cycle, so that old footers are freed together in one long pause.
+        categories = [name for name in pq.ParquetSchema(footer).names if name in _CATEGORIES]
         return pq.ParquetFile(path, metadata=footer, read_dictionary=categories)
 
 

@@ -12,7 +12,7 @@ _DECAY_PER_EVENT = -np.log(0.96) / 200
 
 def poptrack(pack: Pack, split: str, progress: Progress) -> np.ndarray:
     past = Past.of(pack, split)
-    symmetric = not pack.manifest.directed and not pack.manifest.bipartite
+    symmetric = pack.manifest.symmetric
     # Later events weigh more, in logarithms, which spares decaying every node at every step.
     log_weight = np.full(pack.num_nodes, -np.inf)
     learned = 0

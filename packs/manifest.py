@@ -10,6 +10,7 @@ from .refs import MAX_NAME_LENGTH, MAX_VERSION, NAME_PATTERN
 
 FORMAT = 1
 MANIFEST_FILE = "manifest.json"
+MANIFEST_PATH = f"public/{MANIFEST_FILE}"
 MAX_QUERY_ID = 10**11
 
 Task = Literal["link", "node", "temporal"]
@@ -80,6 +81,16 @@ class Manifest(BaseModel):
             if known == name:
                 return info
         raise InputError(f"There is no split '{name}' with queries. Use 'val' or 'test'.")
+
+    @property
+    def symmetric(self) -> bool:
+        """Whether a pair's two ends are interchangeable."""
+        return not self.directed and not self.bipartite
+
+    @property
+    def paths(self) -> list[str]:
+        """Every file of the pack, the manifest itself last."""
+        return [*self.files, MANIFEST_PATH]
 
     def files_under(self, folder: str) -> dict[str, FileEntry]:
         """The files below `folder`, by their path from it."""

@@ -70,10 +70,6 @@ class PackStore:
             self.sealed is not None and f"sealed/{table}" in self._tables
         )
 
-    def table_names(self) -> list[str]:
-        """The public tables."""
-        return [name.removeprefix("public/") for name in self._tables if name.startswith("public/")]
-
     def shards(self, table: str) -> list[Path]:
         paths = self._tables.get(f"public/{table}") or self._tables.get(f"sealed/{table}")
         if not paths:

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, LargeBinary, MetaData, Table, func, select
 
 from ..packs.atomic import staged
 from ..packs.errors import InputError
-from ..packs.manifest import MANIFEST_FILE, Manifest
+from ..packs.manifest import Manifest
 from ..packs.progress import Progress, silent, tracked
 from ..packs.verify import describe_file
 from .db.database import schema_revision
@@ -95,7 +95,7 @@ def _stored_keys(connection: Connection) -> Iterator[tuple[str, bool]]:
     """Each key, and whether it must exist: a waiting upload may be rejected and removed."""
     packs = select(PackRow.digest, PackRow.manifest, PackRow.plots)
     for digest, content, plots in connection.execute(packs).all():
-        paths = [*Manifest.parse(content, digest).files, f"public/{MANIFEST_FILE}"]
+        paths = Manifest.parse(content, digest).paths
         yield from ((pack_key(digest, path), True) for path in paths)
         yield from ((plot_key(digest, name), True) for name in plots)
     kept = select(SubmissionRow.id, SubmissionRow.status).where(SubmissionRow.status != "rejected")

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from ..baselines.registry import find_baseline, suited_to
 from ..packs.errors import InputError
 from ..packs.load import load
-from ..packs.manifest import MANIFEST_FILE
+from ..packs.manifest import MANIFEST_FILE, MANIFEST_PATH
 from ..packs.pack import Pack
 from ..packs.progress import Progress, silent, tracked
 from ..packs.refs import MAX_VERSION, PackRef
@@ -42,7 +42,7 @@ def add_pack(host: Host, folder: Path, progress: Progress = silent) -> tuple[Pac
             "is not the server's. Nothing was added. Give this command the server's "
             "LINKBOARD_STORAGE_URL or --home."
         )
-    paths = [*pack.manifest.files, f"public/{MANIFEST_FILE}"]
+    paths = pack.manifest.paths
     host.require_room(sum(entry.size for entry in pack.manifest.files.values()))
     for path in tracked(paths, "Storing files", len(paths), progress):
         host.storage.put(pack_key(pack.digest, path), pack.store.locate(path))
@@ -160,7 +160,7 @@ def version_taken(host: Host, name: str, version: int) -> Conflict:
 
 
 def _is_stored(host: Host, row: PackRow) -> bool:
-    return host.storage.exists(pack_key(row.digest, f"public/{MANIFEST_FILE}"))
+    return host.storage.exists(pack_key(row.digest, MANIFEST_PATH))
 
 
 def _same_version(host: Host, pack: Pack) -> PackRow | None:

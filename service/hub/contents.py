@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 
-from ...packs.manifest import MANIFEST_FILE
+from ...packs.manifest import MANIFEST_FILE, MANIFEST_PATH
 from ..db.tables import PackRow
 from ..host import Host
 from ..storage import pack_key, plot_key
@@ -32,7 +32,7 @@ def repo_files(
         for path, entry in manifest.files.items()
         if path.startswith("public/") or (sealed and row.closed)
     }
-    key = pack_key(row.digest, f"public/{MANIFEST_FILE}")
+    key = pack_key(row.digest, MANIFEST_PATH)
     files[MANIFEST_FILE] = RepoFile(host.storage.size(key), row.digest, key)
     for name in row.plots if hub_repo else ():
         with host.storage.open(plot_key(row.digest, name)) as file:

@@ -42,7 +42,7 @@ class Timeline:
             past.dst.astype(np.int64),
             past.time,
             pack.num_nodes,
-            not pack.manifest.directed and not pack.manifest.bipartite,
+            pack.manifest.symmetric,
             bounds,
             _standardised(edges, edges[:trained]),
             _standardised(nodes, nodes) / np.sqrt(max(nodes.shape[1], 1), dtype=np.float32),

@@ -17,7 +17,7 @@ lint: $(READY)  ## ruff on all code; mypy and import-linter on the source
 	rm -rf build/site build/lib
 	$(BIN)/pip install --quiet --no-deps --no-compile --target build/site .
 	cd build/site && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy -p linkboard
-	cd build/site && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cd build/site && ../../$(BIN)/lint-imports --no-logo --no-cache ../../pyproject.toml
 
 bench: $(READY)  ## The quick benchmarks, each beside its peer
 	$(BIN)/python -m benchmarks $(ARGS)

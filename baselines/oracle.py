@@ -8,9 +8,9 @@ from ..generators.hypnf.geometry import angular_distance, link_log_odds, pick_la
 from ..packs.graph import Graph
 from ..packs.pack import Pack
 from ..packs.progress import Progress
+from .event_history import EventHistory, score_in_order
 from .graphwise import graphwise
 from .memory import NEVER, PairMemory
-from .past import Past, score_in_order
 
 
 def oracle(pack: Pack, split: str, progress: Progress) -> np.ndarray:
@@ -31,12 +31,12 @@ def _nodes(graph: Graph, queries: pd.DataFrame) -> np.ndarray:
 
 def _stream(pack: Pack, split: str, progress: Progress) -> np.ndarray:
     truth = (pack.table("coordinates"), pack.table("latent"), pack.graph_table.iloc[0].to_dict())
-    past, persistence = Past.of(pack, split), truth[2]["persistence"]
-    memory = PairMemory(past)
+    history, persistence = EventHistory.of(pack, split), truth[2]["persistence"]
+    memory = PairMemory(history)
 
     def score(step: np.ndarray, src: np.ndarray, dst: np.ndarray, time: np.ndarray) -> np.ndarray:
         latest = memory.last_seen(step, src, dst)
-        just_linked = (latest != NEVER) & (past.time[latest] == time - 1)
+        just_linked = (latest != NEVER) & (history.time[latest] == time - 1)
         return persistence * just_linked + (1 - persistence) * _probability(*truth, src, dst)
 
     return score_in_order(pack, split, score, progress)

@@ -4,14 +4,14 @@ import numpy as np
 
 from ..packs.pack import Pack
 from ..packs.progress import Progress
-from .past import Past, score_in_order
+from .event_history import EventHistory, score_in_order
 
 # Decay goes by events and not by steps, so it means the same under either protocol.
 _DECAY_PER_EVENT = -np.log(0.96) / 200
 
 
 def poptrack(pack: Pack, split: str, progress: Progress) -> np.ndarray:
-    past = Past.of(pack, split)
+    history = EventHistory.of(pack, split)
     symmetric = pack.manifest.symmetric
     # Later events weigh more, in logarithms, which spares decaying every node at every step.
     log_weight = np.full(pack.num_nodes, -np.inf)
@@ -21,8 +21,8 @@ def poptrack(pack: Pack, split: str, progress: Progress) -> np.ndarray:
         nonlocal learned
         scores = []
         for rows in np.split(np.arange(len(step)), np.flatnonzero(np.diff(step)) + 1):
-            known = past.known[step[rows[0]]]
-            for end in (past.src, past.dst) if symmetric else (past.dst,):
+            known = history.known[step[rows[0]]]
+            for end in (history.src, history.dst) if symmetric else (history.dst,):
                 np.logaddexp.at(
                     log_weight, end[learned:known], _DECAY_PER_EVENT * np.arange(learned, known)
                 )

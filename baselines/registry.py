@@ -6,7 +6,7 @@ from importlib import import_module
 
 import numpy as np
 
-from ..packs.errors import InputError, refuse_unknown
+from ..errors import InputError, refuse_unknown
 from ..packs.extras import require_extra
 from ..packs.manifest import Manifest, Task
 from ..packs.pack import Pack

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import __version__
-from ..packs.errors import InputError, refuse_unknown
+from ..errors import InputError, refuse_unknown
 from ..submissions.columns import MAX_RUNS
 
 CONFIGS = ("default", "paper")

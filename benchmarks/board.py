@@ -18,9 +18,9 @@ import numpy as np
 from linkboard import Pack
 from linkboard.evaluation.blocks import BlockScores
 from linkboard.evaluation.scorer import score_blocks
-from linkboard.service.accounts import sign_up
-from linkboard.service.db.tables import SubmissionRow
-from linkboard.service.host import Host
+from linkboard.service.domain.teams import sign_up
+from linkboard.service.infra.db.tables import SubmissionRow
+from linkboard.service.infra.services import Services
 from linkboard.service.jobs.scoring import record_scores
 from linkboard.submissions.schemas import EntryDetails, SignUp
 from tests.support.deployment import Server, temporary_deployment
@@ -39,9 +39,9 @@ def main() -> None:
     parser.add_argument("--pack", type=Path, help="A built hypnf-lp. Default: build it.")
     folder = parser.parse_args().pack
     with temporary_deployment() as deployment:
-        pack, host = full_link_pack(deployment, folder), deployment.host()
-        add_bare(host, pack)
-        newcomers = entries(host, pack)
+        pack, services = full_link_pack(deployment, folder), deployment.services()
+        add_bare(services, pack)
+        newcomers = entries(services, pack)
         for _ in range(ENTRIES):
             next(newcomers)
         server = deployment.serve()
@@ -58,7 +58,7 @@ def main() -> None:
         show("a new score on both, under that load", measured, "2 s", max(delays) <= 2)
 
 
-def entries(host: Host, pack: Pack) -> Iterator[str]:
+def entries(services: Services, pack: Pack) -> Iterator[str]:
     """Each step stores an entry and gives its id. Later ones are better, on the whole."""
     rng = np.random.default_rng(0)
     real = score_blocks(pack, guesses(pack, 0.5)[None], "test", ["public"])["public"]
@@ -68,10 +68,10 @@ def entries(host: Host, pack: Pack) -> Iterator[str]:
             key: np.clip(runs + lead + rng.normal(0, 0.02, runs.shape), 0, 1)
             for key, runs in real.values.items()
         }
-        team = sign_up(host, SignUp(name=f"team {number}"))
+        team = sign_up(services, SignUp(name=f"team {number}"))
         details = EntryDetails(method=f"model {number}").model_dump(exclude={"private"})
         own = {"pack_digest": pack.digest, "team_id": team.id, "sha256": "", "visibility": "public"}
-        with host.db.write() as session:
+        with services.db.write() as session:
             session.add(row := SubmissionRow(**own, **details))
             session.flush()
             record_scores(session, row, pack, {"public": BlockScores(scores)}, "cpu")

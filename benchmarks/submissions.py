@@ -81,7 +81,7 @@ def main() -> None:
 def idle_server(pack: Pack, **settings: object) -> Iterator[tuple[Deployment, Entrant]]:
     """Embedded, with the default device, once its scoring process is waiting for work."""
     with temporary_deployment(**NO_LIMITS, device="auto", **settings) as deployment:
-        add_bare(deployment.host(), pack)
+        add_bare(deployment.services(), pack)
         server = deployment.serve()
 
         def warm() -> bool:
@@ -114,7 +114,7 @@ def cluster(pack: Pack, content: bytes) -> None:
     with temporary_deployment(**NO_LIMITS) as deployment:
         deployment.use_redis()
         deployment.use_postgres()
-        add_bare(deployment.host(), pack)
+        add_bare(deployment.services(), pack)
         entrant, running = Entrant(deployment.serve(), pack), []
         for workers in ("one worker", "two workers"):
             running.append(deployment.worker("score"))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from ..packs.extras import require_extra
-from .admin import announce_added, open_host
+from .admin import announce_added, open_services
 from .options import AsJson, Columns, Features, Labels
 from .output import print_json, say, showing_progress
 
@@ -165,10 +165,10 @@ def import_file(
 def _version(version: int | None, name: str, home: Path | None) -> int:
     if version is not None or home is None:
         return 1 if version is None else version
-    host = open_host(home, create=True)
-    from ..service.versions import next_version
+    services = open_services(home, create=True)
+    from ..service.domain.versions import next_version
 
-    return next_version(host, name)
+    return next_version(services, name)
 
 
 def _finish(pack: "Pack", out: Path, notes: list[str], home: Path | None, as_json: bool) -> None:
@@ -184,4 +184,4 @@ def _finish(pack: "Pack", out: Path, notes: list[str], home: Path | None, as_jso
         advice = "" if home else " To serve it, run `linkboard admin add` on that folder."
         say("\n".join([*notes, f"Wrote {out}.{advice}"]))
     if home:
-        announce_added(open_host(home, create=True), out, quiet=as_json)
+        announce_added(open_services(home, create=True), out, quiet=as_json)

@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
-from ..packs.errors import ServerError
+from ..errors import ServerError
 from ..packs.extras import has_extra, require_extra
-from .admin import open_host
+from .admin import open_services
 from .options import Home, Port
 from .output import note, say, showing_progress
 
@@ -31,18 +31,21 @@ def serve(
 ) -> None:
     """Serve the API, the downloads and the pages."""
     require_extra("server", "linkboard serve")
-    from ..service import server
-    from ..service.logs import configure_logging
+    from ..service.infra.logs import configure_logging
+    from ..service.web import server
 
     listener = server.listen(address, port)
     configure_logging()
-    host = open_host(home, create=True)
+    services = open_services(home, create=True)
     _stop_on_terminate()
-    with_workers = host.settings.embedded if workers is None else workers
+    with_workers = services.settings.embedded if workers is None else workers
     if not with_workers:
         note("This process runs no workers. Submissions wait until `linkboard worker` runs.")
     server.serve(
-        host, listener, with_workers, lambda url: say(f"Serving {host.settings.home} at {url}")
+        services,
+        listener,
+        with_workers,
+        lambda url: say(f"Serving {services.settings.home} at {url}"),
     )
 
 
@@ -62,19 +65,19 @@ def worker(
     ] = False,
 ) -> None:
     """Do a server's jobs. Start any number, one for each GPU."""
-    host = open_host(home, device=device)
-    from ..service.jobs.queue import QUEUES
+    services = open_services(home, device=device)
+    from ..service.domain.job_queue import QUEUES
+    from ..service.infra.logs import configure_logging
     from ..service.jobs.worker import queues_worked_here, working
-    from ..service.logs import configure_logging
 
     if check:
-        if not (worked := queues_worked_here(host)):
+        if not (worked := queues_worked_here(services)):
             raise ServerError("No worker on this machine has a recent heartbeat. See its log.")
         return say(f"Working on {', '.join(worked)}")
     configure_logging()
     queues = [name.strip() for item in queue or QUEUES for name in item.split(",")]
     _stop_on_terminate()
-    with working(host, queues), suppress(KeyboardInterrupt):
+    with working(services, queues), suppress(KeyboardInterrupt):
         say(f"Working on {', '.join(queues)}")
         threading.Event().wait()
 
@@ -100,26 +103,26 @@ def demo(
     require_extra("server", "linkboard demo")
     import logging
 
-    from ..service import server
-    from ..service.demo import demo_host, demo_token, instructions, queue_training, stock
-    from ..service.logs import configure_logging
+    from ..service.demo import demo_services, demo_token, instructions, queue_training, stock
+    from ..service.infra.logs import configure_logging
+    from ..service.web import server
 
     listener = server.listen("127.0.0.1", port)
     configure_logging(logging.WARNING)
-    host = demo_host(home)
+    services = demo_services(home)
     with showing_progress() as progress:
-        stock(host, dataset or [], note, progress)
-    token = demo_token(host)
+        stock(services, dataset or [], note, progress)
+    token = demo_token(services)
 
     def ready(url: str) -> None:
-        if train and has_extra("models") and queue_training(host):
+        if train and has_extra("models") and queue_training(services):
             note(
                 "The neural baselines are training in the background, and join the boards in turn."
             )
         say(instructions(url, token))
 
     _stop_on_terminate()
-    server.serve(host, listener, True, ready)
+    server.serve(services, listener, True, ready)
 
 
 def _stop_on_terminate() -> None:

@@ -45,7 +45,7 @@ def inspect(
     """Verify a pack, and show its statistics and leak audit."""
     from ..evaluation.diagnostics.plots import draw_plots
     from ..evaluation.diagnostics.recurrence import Recurrence
-    from ..packs.facts import recurrence_facts
+    from ..packs.description import recurrence_facts
     from .views import show_audit, show_pack
 
     loaded = open_pack(pack, server)

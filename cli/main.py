@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from ..packs.errors import LinkboardError
+from ..errors import LinkboardError
 from . import admin, building, hosting, local, matching, remote
 
 app = typer.Typer(

@@ -40,7 +40,7 @@ def match(
     from ..generators.matching.cells import grid_of, nearest_region
     from ..generators.matching.fit import fit_model
     from ..generators.matching.sample import Sample
-    from ..service.board.regions import MIN_GRAPHS
+    from ..service.domain.board.regions import MIN_GRAPHS
     from ..submissions.client import Client
 
     if board:  # a wrong address or pack should show before the long work

@@ -1,6 +1,6 @@
 """Packs, reports, boards and comparisons as text."""
 
-from ..packs.facts import METRICS, audit_rows, pack_facts
+from ..packs.description import METRICS, audit_rows, pack_facts
 from ..packs.pack import Pack
 from ..submissions.report import Comparison, Difference, Interval, Report
 from ..submissions.schemas import Leaderboard, Submission, Team

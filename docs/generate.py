@@ -13,9 +13,9 @@ from pydantic import SecretStr
 
 import linkboard
 from linkboard.cli.main import app as command_line
-from linkboard.service.app import create_app
-from linkboard.service.host import Host
-from linkboard.service.settings import Settings
+from linkboard.service.infra.services import Services
+from linkboard.service.infra.settings import Settings
+from linkboard.service.web.app import create_app
 
 NOTICE = "`make docs` writes this page from the code."
 OTHER_VARIABLES = {
@@ -118,7 +118,7 @@ def describe_parameter(parameter: Any) -> tuple[str, str, str]:
 
 def application() -> Flask:
     with tempfile.TemporaryDirectory() as home:
-        return create_app(Host(Settings.model_construct(home=Path(home)), migrate=False))
+        return create_app(Services(Settings.model_construct(home=Path(home)), migrate=False))
 
 
 def route_of(rule: Any) -> str:

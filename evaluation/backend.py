@@ -7,7 +7,7 @@ from typing import Any
 import array_api_compat
 import numpy as np
 
-from ..packs.errors import InputError
+from ..errors import InputError
 from ..packs.extras import require_extra
 
 Array = Any

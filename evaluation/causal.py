@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from ..packs.errors import InputError, LinkboardError
+from ..errors import InputError, LinkboardError
 from ..packs.load import PackLike, load
 from ..packs.pack import Pack
 from ..packs.progress import Progress, silent, tracked

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..packs.errors import InputError
+from ..errors import InputError
 from ..packs.load import PackLike, load
 from ..packs.pack import Pack
 from ..submissions.predictions import PredictionsLike, aligned

@@ -6,7 +6,7 @@ from typing import get_args
 import numpy as np
 import pyarrow as pa
 
-from ..packs.errors import InputError
+from ..errors import InputError
 from ..packs.load import PackLike, load
 from ..packs.manifest import Manifest
 from ..packs.pack import Pack

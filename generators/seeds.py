@@ -8,7 +8,7 @@ from numbers import Integral
 
 import numpy as np
 
-from ..packs.errors import InputError
+from ..errors import InputError
 from ..packs.manifest import MAX_QUERY_ID, Openness
 
 MAX_QUERIES = 10**9

@@ -9,7 +9,7 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "Client": "submissions.client",
     "Graph": "packs.graph",
-    "LinkboardError": "packs.errors",
+    "LinkboardError": "errors",
     "Pack": "packs.pack",
     "Report": "submissions.report",
     "check_causal": "evaluation.causal",
@@ -34,11 +34,11 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from .errors import LinkboardError
     from .evaluation.causal import check_causal
     from .evaluation.compare import compare
     from .evaluation.scorer import evaluate
     from .generators.hypnf.model import hypnf
-    from .packs.errors import LinkboardError
     from .packs.graph import Graph
     from .packs.load import load
     from .packs.pack import Pack

@@ -9,13 +9,13 @@ import httpx2
 from huggingface_hub import constants, snapshot_download
 from huggingface_hub import errors as hub_errors
 
+from ..errors import DamagedPackError, PackError, ServerError
 from .atomic import require_vacant, staged
-from .errors import DamagedPackError, PackError, ServerError
 from .manifest import MANIFEST_FILE
-from .places import cache_folder, server_url
 from .progress import Progress, silent
 from .refs import PackRef
 from .store import PackStore
+from .user_config import cache_folder, server_url
 from .verify import find_damage, require_intact
 
 

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from .errors import MissingExtraError
+from ..errors import MissingExtraError
 
 _MODULES = {
     "generate": ("numba", "matplotlib"),

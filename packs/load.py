@@ -3,7 +3,7 @@
 from os import PathLike
 from pathlib import Path
 
-from .errors import PackError
+from ..errors import PackError
 from .pack import Pack
 from .progress import Progress, silent
 from .refs import PackRef

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
-from .errors import DamagedPackError, InputError, PackError, explain
+from ..errors import DamagedPackError, InputError, PackError, explain
 from .refs import MAX_NAME_LENGTH, MAX_VERSION, NAME_PATTERN
 
 FORMAT = 1

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .errors import InputError, PackError
+from ..errors import InputError, PackError
 from .extras import require_extra
 from .graph import Graph
 from .manifest import Manifest, Task

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .errors import PackError, SealedError
+from ..errors import PackError, SealedError
 from .manifest import MANIFEST_FILE, FileEntry, Manifest
 
 _CATEGORIES = ("track", "part", "split", "side")

@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from .errors import DamagedPackError
+from ..errors import DamagedPackError
 from .manifest import FileEntry
 from .parallel import ordered_map
 from .progress import Progress, silent, tracked

@@ -11,69 +11,69 @@ from sqlalchemy import select
 
 from ..packs.progress import Progress
 from ..submissions.schemas import SignUp
-from .accounts import authenticate, issue_for_host, sign_up
-from .db.tables import JobRow
-from .errors import Conflict, Unauthorised
-from .host import Host
-from .jobs.baselines import queue_baselines, training_prefix
-from .jobs.queue import UNFINISHED
-from .settings import MEMORY_BROKER, Settings
-from .versions import add_pack, all_versions, chosen_baselines
+from .domain.baselines import queue_baselines, training_prefix
+from .domain.job_queue import UNFINISHED
+from .domain.teams import authenticate, issue_for_host, sign_up
+from .domain.versions import add_pack, all_versions, chosen_baselines
+from .infra.db.tables import JobRow
+from .infra.errors import Conflict, Unauthorised
+from .infra.services import Services
+from .infra.settings import MEMORY_BROKER, Settings
 
 PRESETS = ("hypnf-lp-mini", "hypnf-nc-mini", "hypnf-temporal-mini")
 TEAM = "demo"
 
 
-def demo_host(home: Path) -> Host:
+def demo_services(home: Path) -> Services:
     """Whatever the environment says, a demo touches no real database, bucket or Hub."""
     local = dict.fromkeys(("database_url", "storage_url", "hub_namespace", "public_url"))
-    return Host(Settings.read(home=home, broker_url=MEMORY_BROKER).model_copy(update=local))
+    return Services(Settings.read(home=home, broker_url=MEMORY_BROKER).model_copy(update=local))
 
 
 def stock(
-    host: Host, datasets: Sequence[str], tell: Callable[[str], None], progress: Progress
+    services: Services, datasets: Sequence[str], tell: Callable[[str], None], progress: Progress
 ) -> None:
     from ..generators.hypnf.build import generate
     from ..generators.hypnf.spec import Spec, read_preset
     from ..generators.imports.build import import_pack, name_for
     from ..generators.imports.options import ImportOptions
 
-    held = {row.name for row in all_versions(host)}
+    held = {row.name for row in all_versions(services)}
     for source in (*datasets, *PRESETS):
         if name_for(source) not in held:
             tell(f"Building {name_for(source)}")
-            with host.workspace() as folder:
+            with services.workspace() as folder:
                 if source in PRESETS:
                     generate(Spec.parse(read_preset(source)), folder / "pack", progress=progress)
                 else:
                     import_pack(source, folder / "pack", ImportOptions(), progress)
-                held.add(add_pack(host, folder / "pack", progress)[0].name)
+                held.add(add_pack(services, folder / "pack", progress)[0].name)
 
 
-def queue_training(host: Host) -> bool:
+def queue_training(services: Services) -> bool:
     """Queue the neural models of each pack that has had none. Is any still to be trained?"""
     jobs = select(JobRow.id).filter_by(kind="train").limit(1)
-    for row in all_versions(host):
-        names = chosen_baselines(host, row, [], neural=True)
-        with host.db.write() as session:
+    for row in all_versions(services):
+        names = chosen_baselines(services, row, [], neural=True)
+        with services.db.write() as session:
             if not session.scalar(
                 jobs.where(JobRow.subject.startswith(training_prefix(row.digest)))
             ):
-                queue_baselines(host, session, row, names)
-    with host.db.read() as session:
+                queue_baselines(services, session, row, names)
+    with services.db.read() as session:
         return bool(session.scalar(jobs.where(JobRow.status.in_(UNFINISHED))))
 
 
-def demo_token(host: Host) -> str:
+def demo_token(services: Services) -> str:
     """The demo team's token, kept in the clear so that each run can print the same one."""
-    path = host.settings.home / "demo-token"
+    path = services.settings.home / "demo-token"
     with suppress(FileNotFoundError, Unauthorised):
-        authenticate(host, token := path.read_text(encoding="utf-8"))
+        authenticate(services, token := path.read_text(encoding="utf-8"))
         return token
     try:
-        token = sign_up(host, SignUp(name=TEAM), by_host=True).token
+        token = sign_up(services, SignUp(name=TEAM), by_host=True).token
     except Conflict:
-        token = issue_for_host(host, TEAM)
+        token = issue_for_host(services, TEAM)
     path.touch(mode=0o600)
     path.write_text(token, encoding="utf-8")
     return token

@@ -10,12 +10,12 @@ from urllib.parse import quote
 
 from pydantic import ValidationError
 
-from ..packs.errors import InputError, PackError, PredictionError, ServerError, explain
+from ..errors import InputError, PackError, PredictionError, ServerError, explain
 from ..packs.load import PackLike, load, remote_ref
 from ..packs.pack import Pack
-from ..packs.places import server_url
 from ..packs.progress import Progress, silent
 from ..packs.refs import PackRef
+from ..packs.user_config import server_url
 from .credentials import find_token
 from .predictions import PredictionsLike, aligned
 from .report import Comparison

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from ..packs.errors import PredictionError
+from ..errors import PredictionError
 from ..packs.manifest import Task
-from ..packs.tables import normalise_name
+from ..tables import normalise_name
 
 ID_COLUMN = "query_id"
 MAX_RUNS = 10

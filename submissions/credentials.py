@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from ..packs.atomic import staged
-from ..packs.places import config_folder
+from ..packs.user_config import config_folder
 
 
 def find_token(server: str) -> str | None:

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from ..packs.errors import PredictionError
+from ..errors import PredictionError
 from ..packs.manifest import Manifest
 from .columns import ID_COLUMN, MAX_RUNS, find_columns
 from .reader import read_predictions

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..packs.errors import PredictionError, TableError
+from ..errors import PredictionError, TableError
 from ..packs.manifest import Manifest
-from ..packs.tables import Limits, NumberReader, open_table
+from ..tables import Limits, NumberReader, open_table
 from .columns import find_columns, is_prediction_column
 from .validation import Collector
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import httpx2
 from pydantic import BaseModel, ValidationError
 
-from ..packs.errors import InputError, ServerError
+from ..errors import InputError, ServerError
 from ..packs.progress import Progress
 from .schemas import ErrorReply
 

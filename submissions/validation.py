@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..packs.errors import PredictionError
+from ..errors import PredictionError
 from ..packs.manifest import Manifest
 
 _SHOWN = 3

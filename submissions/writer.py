@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import csv
 
+from ..errors import InputError
 from ..packs.atomic import staged
-from ..packs.errors import InputError
 from ..packs.load import PackLike, load
 from ..packs.manifest import Manifest
 from .columns import ID_COLUMN, run_columns

@@ -9,14 +9,23 @@ import pytest
 
 from linkboard.service.jobs.worker import working
 from tests.support.hub import serving
-from tests.support.site import Site, open_host
+from tests.support.site import Site, open_services
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 SUBMITTING_PAGES = [ROOT / "README.md", DOCS / "submitting.md"]
 """Their Python is run against a server that holds hypnf-lp-mini@1."""
-SOURCE = ("cli", "service", "baselines", "generators", "evaluation", "submissions", "packs")
+SOURCE = (
+    "cli",
+    "service",
+    "baselines",
+    "generators",
+    "evaluation",
+    "submissions",
+    "packs",
+    "tables",
+)
 
 
 @pytest.fixture(scope="module")
@@ -63,10 +72,10 @@ def test_the_commands_and_links_of_a_page_exist(generator, page):
 
 @pytest.mark.parametrize("page", SUBMITTING_PAGES, ids=lambda page: page.name)
 def test_the_python_of_a_page_puts_an_entry_on_the_board(page, link_pack, tmp_path, monkeypatch):
-    site = Site(open_host(home=tmp_path / "home"))
+    site = Site(open_services(home=tmp_path / "home"))
     site.add(link_pack)
     code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.S))
-    with serving(site.app) as url, working(site.host, ["score"]):
+    with serving(site.app) as url, working(site.services, ["score"]):
         monkeypatch.chdir(tmp_path)
         monkeypatch.setenv("LINKBOARD_SERVER", url)
         monkeypatch.setenv("LINKBOARD_TOKEN", site.sign_up("lab"))

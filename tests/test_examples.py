@@ -30,9 +30,9 @@ def packs(tmp_path_factory):
 @pytest.fixture(scope="module")
 def client(tmp_path_factory, packs):
     with Deployment(tmp_path_factory.mktemp("examples")) as deployment:
-        host = deployment.host()
+        services = deployment.services()
         for pack in packs.values():
-            add_bare(host, pack)
+            add_bare(services, pack)
         yield deployment.serve().sign_up("readers")
 
 

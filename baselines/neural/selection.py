@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ...errors import PackError
 from ...evaluation.metrics import binary_metrics
-from ...packs.errors import PackError
 
 
 class LinkValidation:

@@ -3,9 +3,9 @@
 import typer
 
 from . import copies, packs, teams
-from .home import announce_added, open_host
+from .home import announce_added, open_services
 
-__all__ = ["announce_added", "app", "open_host"]
+__all__ = ["announce_added", "app", "open_services"]
 
 app = typer.Typer(
     no_args_is_help=True, help="Manage a server's packs, entries, tokens and backups."

@@ -8,7 +8,7 @@ import typer
 from ...packs.extras import require_extra
 from ..options import AsJson, Home
 from ..output import print_result, showing_progress
-from .home import open_host
+from .home import open_services
 
 app = typer.Typer()
 
@@ -25,11 +25,11 @@ def backup(
     as_json: AsJson = False,
 ) -> None:
     """Write the database and every file to one archive. The server may be running."""
-    host = open_host(home)
-    from ...service.backup import back_up
+    services = open_services(home)
+    from ...service.domain.backup import back_up
 
     with showing_progress() as progress:
-        files = back_up(host, out, progress)
+        files = back_up(services, out, progress)
     text = f"Wrote the database and {files:,} files to {out}."
     print_result({"path": str(out), "files": files}, text, as_json)
 
@@ -42,13 +42,13 @@ def restore(
 ) -> None:
     """Restore a backup into a new home, or into the cluster that the settings name."""
     require_extra("server", "Hosting")
-    from ...service import backup as backups
-    from ...service.host import Host
-    from ...service.settings import Settings
+    from ...service.domain import backup as backups
+    from ...service.infra.services import Services
+    from ...service.infra.settings import Settings
 
-    host = Host(Settings.read(home=home), migrate=False)
+    services = Services(Settings.read(home=home), migrate=False)
     with showing_progress() as progress:
-        backups.restore(host, file, progress)
+        backups.restore(services, file, progress)
     print_result({"restored": str(file)}, f"Restored {file}.", as_json)
 
 
@@ -59,10 +59,10 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write the public site and its packs as static files, which outlive the server."""
-    host = open_host(home)
-    from ...service.pages.static_copy import export_site
+    services = open_services(home)
+    from ...service.web.pages.static_copy import export_site
 
     with showing_progress() as progress:
-        pages = export_site(host, out, progress)
+        pages = export_site(services, out, progress)
     text = f"Wrote {pages:,} pages. Open {out / 'index.html'}."
     print_result({"path": str(out), "pages": pages}, text, as_json)

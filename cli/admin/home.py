@@ -7,22 +7,22 @@ from ...packs.extras import require_extra
 from ..output import say, showing_progress
 
 if TYPE_CHECKING:
-    from ...service.host import Host
+    from ...service.infra.services import Services
 
 
-def open_host(home: Path | None, create: bool = False, **settings: Any) -> "Host":
+def open_services(home: Path | None, create: bool = False, **settings: Any) -> "Services":
     require_extra("server", "Hosting")
-    from ...service.host import Host
-    from ...service.settings import Settings
+    from ...service.infra.services import Services
+    from ...service.infra.settings import Settings
 
-    return (Host if create else Host.existing)(Settings.read(home=home, **settings))
+    return (Services if create else Services.existing)(Settings.read(home=home, **settings))
 
 
-def announce_added(host: "Host", folder: Path, quiet: bool) -> dict[str, Any]:
-    from ...service.versions import add_pack
+def announce_added(services: "Services", folder: Path, quiet: bool) -> dict[str, Any]:
+    from ...service.domain.versions import add_pack
 
     with showing_progress() as progress:
-        row, new = add_pack(host, folder, progress)
+        row, new = add_pack(services, folder, progress)
     if not quiet:
         say(
             f"Added {row.ref}, and queued its baselines for the workers."

@@ -9,11 +9,11 @@ from ...packs.extras import require_extra
 from ..options import AsJson, Home
 from ..output import print_json, print_result, showing_progress
 from ..training import ConfigName, Epochs, Runs, TrainingSeed
-from .home import announce_added, open_host
+from .home import announce_added, open_services
 
 if TYPE_CHECKING:
-    from ...service.db.tables import JobRow
-    from ...service.host import Host
+    from ...service.infra.db.tables import JobRow
+    from ...service.infra.services import Services
 
 app = typer.Typer()
 Ref = Annotated[str, typer.Argument(metavar="NAME@VERSION", help="A pack on this server.")]
@@ -31,7 +31,7 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Add a pack, and queue its baselines. A running server shows it at once."""
-    added = announce_added(open_host(home, create=True), folder, quiet=as_json)
+    added = announce_added(open_services(home, create=True), folder, quiet=as_json)
     if as_json:
         print_json(added)
 
@@ -54,17 +54,17 @@ def publish(
     as_json: AsJson = False,
 ) -> None:
     """Publish a version to the Hugging Face Hub. Running it again is safe."""
-    host = open_host(home)
-    from ...service.jobs.showing import publish_version
-    from ...service.versions import find_ref, hub_owner, queue_publishing
+    services = open_services(home)
+    from ...service.domain.versions import find_ref, hub_owner, queue_publishing
+    from ...service.jobs.publishing import publish_version
 
-    row = find_ref(host, pack)
+    row = find_ref(services, pack)
     if not wait:
-        with host.db.write() as session:
-            job = queue_publishing(host, session, row, namespace)
-        return _follow(host, [job], wait, as_json)
+        with services.db.write() as session:
+            job = queue_publishing(services, session, row, namespace)
+        return _follow(services, [job], wait, as_json)
     with showing_progress() as progress:
-        record = publish_version(host, row, hub_owner(host, row, namespace), progress)
+        record = publish_version(services, row, hub_owner(services, row, namespace), progress)
     text = (
         f"{row.ref} is at hf://{record['hub_repo']}@{row.version}, commit {record['hub_commit']}."
     )
@@ -90,30 +90,30 @@ def baselines(
     as_json: AsJson = False,
 ) -> None:
     """Queue reference baselines for a pack's board."""
-    host = open_host(home)
+    services = open_services(home)
     from ...baselines.registry import BASELINES
     from ...baselines.training import Training
-    from ...service.jobs.baselines import queue_baselines
-    from ...service.versions import chosen_baselines, find_ref
+    from ...service.domain.baselines import queue_baselines
+    from ...service.domain.versions import chosen_baselines, find_ref
 
-    row = find_ref(host, pack)
-    names = chosen_baselines(host, row, models or [], neural)
-    if host.settings.embedded and any(BASELINES[name].neural for name in names):
+    row = find_ref(services, pack)
+    names = chosen_baselines(services, row, models or [], neural)
+    if services.settings.embedded and any(BASELINES[name].neural for name in names):
         require_extra("models", "Training a neural baseline")  # the workers share this install
-    with host.db.write() as session:
-        jobs = queue_baselines(host, session, row, names, Training(runs, seed, config, epochs))
-    _follow(host, jobs, wait, as_json)
+    with services.db.write() as session:
+        jobs = queue_baselines(services, session, row, names, Training(runs, seed, config, epochs))
+    _follow(services, jobs, wait, as_json)
 
 
 @app.command()
 def close(pack: Ref, home: Home = None, as_json: AsJson = False) -> None:
     """Close a version for good: end submissions, rank by the private part, release the answers."""
-    host = open_host(home)
-    from ...service.versions import close_version, find_ref, summary_of
+    services = open_services(home)
+    from ...service.domain.versions import close_version, find_ref, summary_of
 
-    row = close_version(host, find_ref(host, pack))
+    row = close_version(services, find_ref(services, pack))
     text = f"{row.ref} is closed. Anyone can now download {row.ref}-closed, which holds sealed/."
-    print_result(summary_of(host, row), text, as_json)
+    print_result(summary_of(services, row), text, as_json)
 
 
 @app.command()
@@ -126,14 +126,19 @@ def rescore(
     as_json: AsJson = False,
 ) -> None:
     """Score the kept prediction files again, failed ones included."""
-    host = open_host(home)
-    from ...service.entries import queue_rescoring
-    from ...service.versions import find_ref
+    services = open_services(home)
+    from ...service.domain.entries import queue_rescoring
+    from ...service.domain.versions import find_ref
 
-    _follow(host, queue_rescoring(host, find_ref(host, pack) if pack else None), wait, as_json)
+    _follow(
+        services,
+        queue_rescoring(services, find_ref(services, pack) if pack else None),
+        wait,
+        as_json,
+    )
 
 
-def _follow(host: "Host", jobs: "list[JobRow]", wait: bool, as_json: bool) -> None:
+def _follow(services: "Services", jobs: "list[JobRow]", wait: bool, as_json: bool) -> None:
     from ...service.jobs.waiting import finish_jobs
 
     count = f"{len(jobs):,} job{'s' * (len(jobs) != 1)}"
@@ -141,7 +146,7 @@ def _follow(host: "Host", jobs: "list[JobRow]", wait: bool, as_json: bool) -> No
         queued = {"queued": [job.id for job in jobs]}
         return print_result(queued, f"Queued {count} for the workers.", as_json)
     with showing_progress() as progress:
-        states = finish_jobs(host, jobs, progress)
+        states = finish_jobs(services, jobs, progress)
     details = "".join(
         f"\n  {name}: {value}" for state in states for name, value in (state.result or {}).items()
     )

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from ...packs.errors import InputError
+from ...errors import InputError
 from ..options import AsJson, Home
 from ..output import print_json, print_result, print_table
-from .home import open_host
+from .home import open_services
 
 app = typer.Typer()
 
@@ -30,24 +30,25 @@ def token(
     """Issue an admin token; or, with an option, manage the others."""
     if sum(map(bool, (team, invite, revoke, listing))) > 1:
         raise InputError("Choose one of --team, --invite, --revoke and --list.")
-    host = open_host(home, create=not (team or revoke or listing))
-    from ...service import accounts
+    services = open_services(home, create=not (team or revoke or listing))
+
+    from ...service.domain import teams
 
     if listing:
         rows = [
             {"id": t.id, "kind": t.kind, "team": t.team and t.team.name}
-            for t in accounts.live_tokens(host)
+            for t in teams.live_tokens(services)
         ]
         if as_json:
             return print_json({"tokens": rows})
         return print_table(["Id", "Kind", "Team"], [[*row.values()] for row in rows])
     if revoke:
-        if not accounts.revoke(host, id=revoke):
+        if not teams.revoke(services, id=revoke):
             raise InputError(
                 "No live token has that id. `linkboard admin token --list` shows them."
             )
         return print_result({"revoked": revoke}, f"Revoked {revoke}.", as_json)
-    issued = accounts.issue_for_host(host, team, invite)
+    issued = teams.issue_for_host(services, team, invite)
     print_result({"token": issued}, issued, as_json)
 
 
@@ -64,9 +65,9 @@ def hide(
     """Take an entry off the board."""
     if bool(reason.strip()) == undo:
         raise InputError("Give either --reason TEXT or --undo.")
-    host = open_host(home)
-    from ...service.entries import hide_entry
+    services = open_services(home)
+    from ...service.domain.entries import hide_entry
 
-    hide_entry(host, submission_id, reason.strip() or None)
+    hide_entry(services, submission_id, reason.strip() or None)
     text = f"{submission_id} is {'shown again' if undo else 'hidden'}."
     print_result({"id": submission_id, "hidden": not undo}, text, as_json)

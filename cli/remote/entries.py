@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ...packs.errors import InputError
+from ...errors import InputError
 from ..options import AsJson, PackName, Server
 from ..output import print_json, showing_progress
 from .connection import connect

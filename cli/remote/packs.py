@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from ...packs.errors import InputError
+from ...errors import InputError
 from ..options import AsJson, PackName, Server
 from ..output import print_json, print_result, print_table
 from .connection import connect

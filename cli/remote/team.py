@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...packs.errors import InputError
+from ...errors import InputError
 from ..options import AsJson, Server
 from ..output import note, print_result
 from .connection import connect

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ...packs.errors import InputError
+from ...errors import InputError
 from ...packs.pack import Pack
 from ...packs.pairs import pair_keys, sorted_distinct
 

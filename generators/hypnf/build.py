@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...packs.errors import InputError
+from ...errors import InputError
 from ...packs.load import load
 from ...packs.manifest import Openness, Provenance
 from ...packs.pack import Pack

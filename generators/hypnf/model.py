@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse as sp
 
+from ...errors import InputError
 from ...evaluation.compiled import kernel
-from ...packs.errors import InputError
 from ...packs.extras import require_extra
 from ...packs.graph import feature_matrix
 from ...packs.pairs import key_pairs

@@ -9,7 +9,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any, get_args
 
-from ...packs.errors import InputError, refuse_unknown
+from ...errors import InputError, refuse_unknown
 from ...packs.manifest import Openness, Task
 from ..static.task import LINK_SHARES, NODE_SHARES, Shares, check_shares
 from .parameters import RANGES, Parameters, Range

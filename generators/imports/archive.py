@@ -10,8 +10,8 @@ from pathlib import Path, PurePosixPath
 
 from stream_unzip import UnzipError, stream_unzip
 
-from ...packs.errors import TableError
-from ...packs.tables import Limits
+from ...errors import TableError
+from ...tables import Limits
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".edges", ".mtx", ".parquet", ".gz")
 

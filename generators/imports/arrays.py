@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...packs.errors import TableError
+from ...errors import TableError
 
 
 def read_rows(path: Path, rows: np.ndarray, what: str) -> np.ndarray:

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow.compute as pc
 from scipy import sparse as sp
 
-from ...packs.errors import TableError
-from ...packs.tables import Column, NumberReader, TableSource, open_table
+from ...errors import TableError
+from ...tables import Column, NumberReader, TableSource, open_table
 from .edges import number_matrix
 from .names import number_names
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ...errors import InputError
 from ...packs.atomic import require_vacant
-from ...packs.errors import InputError
 from ...packs.load import load
 from ...packs.manifest import Provenance
 from ...packs.pack import Pack

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import httpx2
 
+from ...errors import ServerError
 from ...packs.atomic import staged
-from ...packs.errors import ServerError
-from ...packs.places import cache_folder
 from ...packs.progress import Progress
+from ...packs.user_config import cache_folder
 
 RECORD = "7213796"
 LICENCE = "cc-by-4.0"

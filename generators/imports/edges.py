@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ...packs.tables import Column, NumberReader, TableSource, open_table, shorten
-from .roles import ColumnsOption, Roles, settle_roles
+from ...tables import Column, NumberReader, TableSource, open_table, shorten
+from .column_roles import ColumnsOption, Roles, settle_roles
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse as sp
 
-from ...packs.errors import TableError
+from ...errors import TableError
 from ...packs.pairs import key_pairs, sorted_distinct, unordered_keys
 from .archive import unpacked
 from .arrays import read_node_rows

@@ -9,7 +9,7 @@ from decimal import Decimal
 import numpy as np
 import pyarrow as pa
 
-from ...packs.tables import Column, shorten
+from ...tables import Column, shorten
 
 MAX_NAME_LENGTH = 1000
 _INTEGER = re.compile(r"-?[0-9]{1,30}")

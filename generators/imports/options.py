@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...packs.errors import InputError
+from ...errors import InputError
 from ...packs.manifest import Openness, Task
-from ...packs.tables import DateOrder
+from ...tables import DateOrder
 from ..static.task import Shares
 from ..temporal.events import TemporalOptions
 

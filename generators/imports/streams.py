@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...packs.tables import NumberReader, read_times
+from ...tables import NumberReader, read_times
 from ..identity import categories
 from ..temporal.events import Events
 from .archive import unpacked

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 
-from ...packs.errors import InputError
+from ...errors import InputError
 from ...packs.manifest import Manifest
 
 # Each on a scale along which graphs change about evenly; those that move scores most come first.

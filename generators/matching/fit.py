@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 from scipy import optimize, stats
 
-from ...packs.errors import InputError
+from ...errors import InputError
 from ...packs.parallel import ordered_map
 from ...packs.progress import Progress, silent, tracked
 from ..hypnf.model import draw_graph

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ...errors import InputError
 from ...evaluation.compiled import kernel
-from ...packs.errors import InputError
 from ...packs.manifest import SPLITS, Split
 from ...packs.pairs import contains, key_pairs, pair_keys, sorted_distinct
 from ..audit import Audit, pair_shortcuts

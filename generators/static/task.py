@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...packs.errors import InputError
+from ...errors import InputError
 from ...packs.manifest import Split
 from ..audit import Audit
 

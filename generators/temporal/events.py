@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from ...packs.errors import InputError, refuse_unknown
+from ...errors import InputError, refuse_unknown
 from ...packs.manifest import TimeProtocol
 
 RANKING_NEGATIVES = 20

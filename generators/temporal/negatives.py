@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ...packs.errors import InputError
+from ...errors import InputError
 from ...packs.pairs import key_pairs, pair_keys, unordered_keys
 from ..sampling import NONE
 from .events import Events, TemporalOptions

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...packs.errors import InputError
+from ...errors import InputError
 from .events import Events, TemporalOptions
 
 BATCH = 200

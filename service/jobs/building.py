@@ -3,51 +3,51 @@
 import tarfile
 from pathlib import Path
 
-from ...packs.errors import InputError, LinkboardError
+from ...errors import InputError, LinkboardError
 from ...packs.progress import Progress
-from ..errors import NotFound
-from ..host import Host
-from ..versions import add_pack, find_version, version_taken
-from .queue import Claim, finishing
+from ..domain.job_queue import Claim, finishing
+from ..domain.versions import add_pack, find_version, version_taken
+from ..infra.errors import NotFound
+from ..infra.services import Services
 
 MAX_ARCHIVE_EXPANSION = 20  # a pack's tables are compressed already
 
 
-def generate(host: Host, claim: Claim, progress: Progress) -> None:
+def generate(services: Services, claim: Claim, progress: Progress) -> None:
     from ...generators.hypnf.build import generate as build
     from ...generators.hypnf.spec import Spec
 
     spec, options = Spec.parse(claim.payload["spec"]), claim.payload["options"]
     try:
-        row = find_version(host, spec.name, options["version"])
+        row = find_version(services, spec.name, options["version"])
     except NotFound:
-        with host.workspace() as folder:
+        with services.workspace() as folder:
             build(spec, folder / "pack", **options, progress=progress)
-            row, _ = add_pack(host, folder / "pack", progress)
+            row, _ = add_pack(services, folder / "pack", progress)
     else:
         # Either an earlier attempt got this far, or the version was taken meanwhile.
-        built = host.manifest(row.digest).provenance.settings
+        built = services.manifest(row.digest).provenance.settings
         if built.get("grid") != spec.grid or built.get("task") != spec.task:
-            raise version_taken(host, spec.name, row.version)
-    with finishing(host, claim, pack=row.ref, digest=row.digest):
+            raise version_taken(services, spec.name, row.version)
+    with finishing(services, claim, pack=row.ref, digest=row.digest):
         pass
 
 
-def add(host: Host, claim: Claim, progress: Progress) -> None:
+def add(services: Services, claim: Claim, progress: Progress) -> None:
     """Register a pack that an admin uploaded as a tar archive."""
     key = claim.subject
     try:
-        with host.storage.local(key) as archive, host.workspace() as folder:
-            row, _ = add_pack(host, _unpack(host, archive, folder), progress)
+        with services.storage.local(key) as archive, services.workspace() as folder:
+            row, _ = add_pack(services, _unpack(services, archive, folder), progress)
     except LinkboardError:
-        host.storage.delete(key)
+        services.storage.delete(key)
         raise
-    with finishing(host, claim, pack=row.ref, digest=row.digest):
+    with finishing(services, claim, pack=row.ref, digest=row.digest):
         pass
-    host.storage.delete(key)
+    services.storage.delete(key)
 
 
-def _unpack(host: Host, archive: Path, folder: Path) -> Path:
+def _unpack(services: Services, archive: Path, folder: Path) -> Path:
     room = MAX_ARCHIVE_EXPANSION * archive.stat().st_size
     try:
         with tarfile.open(archive) as tar:
@@ -57,7 +57,7 @@ def _unpack(host: Host, archive: Path, folder: Path) -> Path:
                         f"The archive expands to over {MAX_ARCHIVE_EXPANSION} times its "
                         "size, as no pack does."
                     )
-                host.require_room(member.size)
+                services.require_room(member.size)
                 tar.extract(member, folder, filter="data")
     except (tarfile.TarError, EOFError) as error:
         raise InputError(

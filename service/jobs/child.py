@@ -15,15 +15,15 @@ from typing import Any, TextIO
 
 from sqlalchemy.exc import InterfaceError, OperationalError
 
-from ...packs.errors import LinkboardError, ServerError
+from ...errors import LinkboardError, ServerError
 from ...packs.progress import Progress
-from ..errors import DiskFull, is_disk_full
-from ..host import Host
-from ..logs import configure_logging
-from ..settings import Settings
+from ..domain.job_queue import Claim, LeaseLost
+from ..infra.errors import DiskFull, is_disk_full
+from ..infra.logs import configure_logging
+from ..infra.services import Services
+from ..infra.settings import Settings
 from .handlers import HANDLERS
 from .process import Fault
-from .queue import Claim, LeaseLost
 from .scoring import backend_for
 
 log = logging.getLogger("linkboard.jobs")
@@ -53,12 +53,12 @@ def main(queue: str, scratch: Path) -> None:
     configure_logging()
     if queue != "score" and hasattr(os, "nice"):
         os.nice(10)  # researchers are waiting for scores, and nobody for this
-    host = Host(Settings.read(), migrate=False)
-    host.scratch = scratch
-    device = host.settings.device
+    services = Services(Settings.read(), migrate=False)
+    services.scratch = scratch
+    device = services.settings.device
     events.send(event="ready", device=backend_for(device).name if queue == "score" else device)
     while True:
-        events.send(event="end", fault=attempt(host, claims.get(), events.progress))
+        events.send(event="end", fault=attempt(services, claims.get(), events.progress))
 
 
 def _read_claims(claims: "SimpleQueue[Claim]") -> None:
@@ -67,10 +67,10 @@ def _read_claims(claims: "SimpleQueue[Claim]") -> None:
     os._exit(0)  # the worker is gone, and with it the lease
 
 
-def attempt(host: Host, claim: Claim, progress: Progress) -> Fault | None:
+def attempt(services: Services, claim: Claim, progress: Progress) -> Fault | None:
     """Do a job, and say why if it did not finish."""
     try:
-        HANDLERS[claim.kind](host, claim, progress)
+        HANDLERS[claim.kind](services, claim, progress)
     except LeaseLost:
         log.warning("Job %s was handed to another worker", claim.id)
     except MemoryError:

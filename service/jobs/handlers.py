@@ -3,14 +3,15 @@
 from collections.abc import Callable
 
 from ...packs.progress import Progress
-from ..host import Host
+from ..domain.job_queue import Claim
+from ..infra.services import Services
 from .baselines import baseline, train
 from .building import add, generate
-from .queue import Claim
+from .plots import plots
+from .publishing import publish
 from .scoring import score
-from .showing import plots, publish
 
-HANDLERS: dict[str, Callable[[Host, Claim, Progress], None]] = {
+HANDLERS: dict[str, Callable[[Services, Claim, Progress], None]] = {
     "score": score,
     "rescore": score,
     "baseline": baseline,

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from ..db.tables import new_id
-from ..host import Host
-from .queue import Claim
+from ..domain.job_queue import Claim
+from ..infra.db.tables import new_id
+from ..infra.services import Services
 
 
 class Fault(NamedTuple):
@@ -28,8 +28,8 @@ class Fault(NamedTuple):
 class ChildProcess:
     """Spawned, not forked: neither CUDA nor numba's threads survive a fork."""
 
-    def __init__(self, host: Host, queue: str) -> None:
-        self._scratch = host.scratch / f"job-{new_id()}"
+    def __init__(self, services: Services, queue: str) -> None:
+        self._scratch = services.scratch / f"job-{new_id()}"
         self._scratch.mkdir(parents=True)
         own = {"TMPDIR": str(self._scratch), "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
         self._process = subprocess.Popen(
@@ -37,7 +37,7 @@ class ChildProcess:
             [sys.executable, "-P", "-m", f"{__package__}.child", queue, self._scratch],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | host.settings.as_environment() | own,
+            env=os.environ | services.settings.as_environment() | own,
             text=True,
             process_group=0,  # Ctrl-C is for the worker, which then hands the job back
         )

@@ -8,10 +8,10 @@ from typing import Any
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from ..db.tables import new_id
-from ..host import Host
+from ..domain.job_queue import Claim, LeaseLost, claim_next, give_up, hand_back, has_work, renew
+from ..infra.db.tables import new_id
+from ..infra.services import Services
 from .process import ChildProcess, Fault
-from .queue import Claim, LeaseLost, claim_next, give_up, hand_back, has_work, renew
 
 log = logging.getLogger("linkboard.jobs")
 _TICK = 0.05
@@ -19,9 +19,9 @@ _START_SECONDS = 180
 
 
 class Runner:
-    def __init__(self, host: Host, queue: str, stopping: threading.Event) -> None:
-        self.id, self.queue, self.device = new_id(), queue, host.settings.device
-        self._host, self._stopping = host, stopping
+    def __init__(self, services: Services, queue: str, stopping: threading.Event) -> None:
+        self.id, self.queue, self.device = new_id(), queue, services.settings.device
+        self._services, self._stopping = services, stopping
         self._child: ChildProcess | None = None
         self._busy = threading.Lock()
         self._called = False
@@ -53,15 +53,15 @@ class Runner:
             self._discard_child()
 
     def _drain(self) -> None:
-        while not self._stopping.is_set() and (self.cold or has_work(self._host, self.queue)):
+        while not self._stopping.is_set() and (self.cold or has_work(self._services, self.queue)):
             child = self._warm_child()
-            claim = claim_next(self._host, self.queue) if child else None
+            claim = claim_next(self._services, self.queue) if child else None
             if child is None or claim is None:
                 return
             started = time.monotonic()
             with suppress(LeaseLost):
                 if fault := self._supervise(child, claim):
-                    give_up(self._host, claim, *fault)
+                    give_up(self._services, claim, *fault)
                 seconds, outcome = time.monotonic() - started, fault.reason if fault else "done"
                 log.info("Job %s (%s) after %.1f s: %s", claim.id, claim.kind, seconds, outcome)
 
@@ -69,7 +69,10 @@ class Runner:
         if self._child and self._child.alive:
             return self._child
         self._discard_child()
-        child, give_up_at = ChildProcess(self._host, self.queue), time.monotonic() + _START_SECONDS
+        child, give_up_at = (
+            ChildProcess(self._services, self.queue),
+            time.monotonic() + _START_SECONDS,
+        )
         while (event := child.next_event(_TICK))["event"] != "ready":
             if event["event"] == "died" or self._stopping.is_set() or time.monotonic() > give_up_at:
                 child.kill()
@@ -79,7 +82,7 @@ class Runner:
         return child
 
     def _supervise(self, child: ChildProcess, claim: Claim) -> Fault | None:
-        settings = self._host.settings
+        settings = self._services.settings
         allowed = (
             settings.score_deadline_seconds
             if "score" in claim.kind
@@ -96,14 +99,14 @@ class Runner:
                 return fault
             if self._stopping.is_set():
                 self._discard_child()
-                hand_back(self._host, claim)
+                hand_back(self._services, claim)
                 raise LeaseLost
             if time.monotonic() - renewed > min(1, settings.lease_seconds / 4):
                 renewed = time.monotonic()
                 # If the lease is lost, the child's result cannot commit; if the database is down,
                 # the lease may yet outlast that. Either way the child's own end settles it.
                 with suppress(LeaseLost, SQLAlchemyError):
-                    renew(self._host, claim, progress)
+                    renew(self._services, claim, progress)
         if child.memory() > settings.job_memory_bytes // 2:
             self._discard_child()  # what one job left behind must not count against the next
         return event["fault"] and Fault(*event["fault"])
@@ -111,7 +114,7 @@ class Runner:
     def _fault(
         self, child: ChildProcess, event: dict[str, Any], seconds: float, allowed: float
     ) -> Fault | None:
-        cap = self._host.settings.job_memory_bytes
+        cap = self._services.settings.job_memory_bytes
         if event["event"] == "died":
             return Fault(f"Its process was killed or crashed (status {event['status']}).", True)
         if seconds > allowed:

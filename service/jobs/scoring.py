@@ -8,30 +8,30 @@ import numpy as np
 from sqlalchemy.orm import Session
 
 from ...baselines.registry import run_baseline
+from ...errors import DamagedPackError, PredictionError
 from ...evaluation.backend import choose_backend
 from ...evaluation.blocks import BlockScores
 from ...evaluation.scorer import resolve_part, score_blocks
 from ...evaluation.summary import summarise
-from ...packs.errors import DamagedPackError, PredictionError
 from ...packs.pack import Pack
 from ...packs.progress import Progress
 from ...packs.verify import describe_file
 from ...submissions.reader import read_predictions
 from ...submissions.report import Part
-from ..db.tables import BlocksRow, SubmissionRow
-from ..host import Host
-from ..storage import predictions_key
-from ..versions import touch
-from .queue import Claim, finishing
+from ..domain.job_queue import Claim, finishing
+from ..domain.versions import touch
+from ..infra.db.tables import BlocksRow, SubmissionRow
+from ..infra.services import Services
+from ..infra.storage import predictions_key
 
 backend_for = cache(choose_backend)
 
 
-def score(host: Host, claim: Claim, progress: Progress) -> None:
-    with host.db.read() as session:
+def score(services: Services, claim: Claim, progress: Progress) -> None:
+    with services.db.read() as session:
         row = session.get_one(SubmissionRow, claim.subject)
-    pack, backend = host.pack(row.pack_digest), backend_for(host.settings.device)
-    with host.storage.local(predictions_key(row.id)) as path:
+    pack, backend = services.pack(row.pack_digest), backend_for(services.settings.device)
+    with services.storage.local(predictions_key(row.id)) as path:
         if describe_file(path).sha256 != row.sha256:
             raise DamagedPackError(
                 "The stored file differs from the upload: the storage damaged it. Submit it again."
@@ -41,13 +41,13 @@ def score(host: Host, claim: Claim, progress: Progress) -> None:
         except PredictionError as error:
             if row.status == "scored":
                 raise  # a rescore must not cost an entry its score or its file
-            _reject(host, claim, str(error))
+            _reject(services, claim, str(error))
             return
     shown = resolve_part(pack.manifest, "test", "public")
     parts: list[Part] = [shown, "private"] if shown == "public" else [shown]
     scores = score_blocks(pack, values, "test", parts, backend, progress)
     correlation = _edgebank_correlation(pack, values) if pack.task == "temporal" else None
-    with finishing(host, claim) as session:
+    with finishing(services, claim) as session:
         row = session.get_one(SubmissionRow, row.id)
         row.edgebank_correlation = correlation
         record_scores(session, row, pack, scores, backend.name)
@@ -69,11 +69,11 @@ def record_scores(
     touch(session, row.pack_digest)
 
 
-def _reject(host: Host, claim: Claim, reason: str) -> None:
-    with finishing(host, claim) as session:
+def _reject(services: Services, claim: Claim, reason: str) -> None:
+    with finishing(services, claim) as session:
         row = session.get_one(SubmissionRow, claim.subject)
         row.status, row.error = "rejected", reason
-    host.storage.delete(predictions_key(row.id))  # no quota limits rejected files
+    services.storage.delete(predictions_key(row.id))  # no quota limits rejected files
 
 
 def _fingerprint(scores: BlockScores) -> str:

@@ -4,29 +4,29 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 
-from ...packs.errors import ServerError
+from ...errors import ServerError
 from ...packs.progress import Progress
 from ...submissions.schemas import JobState
-from ..db.tables import JobRow
-from ..host import Host
-from .queue import UNFINISHED, job_state
+from ..domain.job_queue import UNFINISHED, job_state
+from ..infra.db.tables import JobRow
+from ..infra.services import Services
 from .worker import live_workers, working
 
 
-def finish_jobs(host: Host, jobs: Sequence[JobRow], progress: Progress) -> list[JobState]:
+def finish_jobs(services: Services, jobs: Sequence[JobRow], progress: Progress) -> list[JobState]:
     """The jobs' final states. Raises if any failed."""
     states: list[JobState] = []
     helped: set[str] = set()
     with ExitStack() as helpers:
         for job in jobs:
-            while (state := job_state(host, job.id)).status in UNFINISHED:
-                with host.db.read() as session:
+            while (state := job_state(services, job.id)).status in UNFINISHED:
+                with services.db.read() as session:
                     staffed = helped | {worker.queue for worker in live_workers(session)}
                 if job.queue not in staffed:
                     helped.add(job.queue)
-                    helpers.enter_context(working(host, [job.queue]))
+                    helpers.enter_context(working(services, [job.queue]))
                 if state.status == "queued" and state.error:
-                    progress(f"{state.error} Tries", state.attempts, host.settings.max_attempts)
+                    progress(f"{state.error} Tries", state.attempts, services.settings.max_attempts)
                 elif state.progress and len(jobs) == 1:
                     progress(state.progress.stage, state.progress.done, state.progress.total)
                 else:

@@ -13,13 +13,13 @@ from sqlalchemy import delete, select
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
+from ...errors import refuse_unknown
 from ...evaluation.backend import torch_device
-from ...packs.errors import refuse_unknown
 from ...packs.extras import require_extra
-from ..db.tables import RateRow, WorkerRow
-from ..host import Host
-from .broker import DRAIN_TASK, broker_queue
-from .queue import QUEUES, has_work, requeue_lost
+from ..domain.job_queue import QUEUES, has_work, requeue_lost
+from ..infra.broker import DRAIN_TASK, broker_queue
+from ..infra.db.tables import RateRow, WorkerRow
+from ..infra.services import Services
 from .runner import Runner
 
 log = logging.getLogger("linkboard.jobs")
@@ -29,16 +29,16 @@ _ABANDONED_SECONDS = 7 * 86_400
 
 
 @contextmanager
-def working(host: Host, queues: Sequence[str] = QUEUES) -> Iterator[None]:
+def working(services: Services, queues: Sequence[str] = QUEUES) -> Iterator[None]:
     """Work on `queues` in the background while the block runs."""
     refuse_unknown(queues, QUEUES, "queue")
-    if host.settings.device.startswith("cuda"):
-        _require_device(host.settings.device)
+    if services.settings.device.startswith("cuda"):
+        _require_device(services.settings.device)
     stopping = threading.Event()
-    runners = [Runner(host, queue, stopping) for queue in dict.fromkeys(queues)]
+    runners = [Runner(services, queue, stopping) for queue in dict.fromkeys(queues)]
     for runner in runners:
-        threading.Thread(target=_consume, args=(host, runner, stopping), daemon=True).start()
-    sweeper = threading.Thread(target=_sweep, args=(host, runners, stopping), daemon=True)
+        threading.Thread(target=_consume, args=(services, runner, stopping), daemon=True).start()
+    sweeper = threading.Thread(target=_sweep, args=(services, runners, stopping), daemon=True)
     sweeper.start()
     try:
         yield
@@ -47,7 +47,7 @@ def working(host: Host, queues: Sequence[str] = QUEUES) -> Iterator[None]:
         sweeper.join()
         for runner in runners:
             runner.close()
-        with suppress(SQLAlchemyError), host.db.write() as session:
+        with suppress(SQLAlchemyError), services.db.write() as session:
             session.execute(delete(WorkerRow).where(WorkerRow.id.in_([r.id for r in runners])))
 
 
@@ -56,8 +56,8 @@ def live_workers(session: Session) -> list[WorkerRow]:
     return list(session.scalars(select(WorkerRow).where(recent).order_by(WorkerRow.queue)))
 
 
-def queues_worked_here(host: Host) -> list[str]:
-    with host.db.read() as session:
+def queues_worked_here(services: Services) -> list[str]:
+    with services.db.read() as session:
         return [row.queue for row in live_workers(session) if row.machine == socket.gethostname()]
 
 
@@ -67,8 +67,8 @@ def _require_device(device: str) -> None:
     torch_device(device)
 
 
-def _consume(host: Host, runner: Runner, stopping: threading.Event) -> None:
-    app = host.broker.new_app()
+def _consume(services: Services, runner: Runner, stopping: threading.Event) -> None:
+    app = services.broker.new_app()
     app.set_current()  # for this thread: Celery looks a task up in the current app
 
     @app.task(name=DRAIN_TASK, shared=False)
@@ -94,24 +94,24 @@ def _consume(host: Host, runner: Runner, stopping: threading.Event) -> None:
         stopping.wait(2)
 
 
-def _sweep(host: Host, runners: list[Runner], stopping: threading.Event) -> None:
+def _sweep(services: Services, runners: list[Runner], stopping: threading.Event) -> None:
     """Requeue what dead workers held, and see that no ready job waits on a lost message."""
     overlooked: set[str] = set()
     beaten = -float("inf")
-    _clear_scratch(host)
+    _clear_scratch(services)
     while not stopping.is_set():
         try:
-            requeue_lost(host)
-            waiting = {r.queue for r in runners if r.idle and has_work(host, r.queue)}
+            requeue_lost(services)
+            waiting = {r.queue for r in runners if r.idle and has_work(services, r.queue)}
             for runner in runners:
                 # A second sweep that finds the same queue waiting means that the broker is down.
                 if runner.queue in waiting & overlooked or (runner.idle and runner.cold):
                     threading.Thread(target=runner.drain, daemon=True).start()
                 elif runner.queue in waiting:
-                    host.broker.wake(runner.queue)
+                    services.broker.wake(runner.queue)
             overlooked = waiting
             if time.monotonic() - beaten > _HEARTBEAT_SECONDS:
-                beat(host, runners)
+                beat(services, runners)
                 beaten = time.monotonic()
         except SQLAlchemyError as error:
             log.warning("The database is not answering: %s", str(error).splitlines()[0])
@@ -119,9 +119,9 @@ def _sweep(host: Host, runners: list[Runner], stopping: threading.Event) -> None
         stopping.wait(_SWEEP_SECONDS)
 
 
-def beat(host: Host, runners: list[Runner]) -> None:
+def beat(services: Services, runners: list[Runner]) -> None:
     now = time.time()
-    with host.db.write() as session:
+    with services.db.write() as session:
         for runner in runners:
             facts = {"queue": runner.queue, "device": runner.device, "seen_at": now}
             session.merge(WorkerRow(id=runner.id, machine=socket.gethostname(), **facts))
@@ -129,9 +129,9 @@ def beat(host: Host, runners: list[Runner]) -> None:
         session.execute(delete(RateRow).where(RateRow.resets_at < now - 60))
 
 
-def _clear_scratch(host: Host) -> None:
+def _clear_scratch(services: Services) -> None:
     """A worker killed outright leaves its folder behind. Others may be in use, so go by age."""
-    for folder in host.scratch.iterdir():
+    for folder in services.scratch.iterdir():
         with suppress(OSError):
             if any(folder.iterdir()) and time.time() - folder.stat().st_mtime > _ABANDONED_SECONDS:
                 shutil.rmtree(folder)

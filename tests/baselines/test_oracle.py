@@ -5,7 +5,7 @@ import pytest
 
 import linkboard
 from linkboard.baselines.registry import run_baseline, suited_to
-from linkboard.packs.errors import InputError, SealedError
+from linkboard.errors import InputError, SealedError
 from tests.generators.making import NETWORK, generated, pairs, random_events, stream_of
 
 

@@ -26,7 +26,7 @@ def run(plain_site, tiny, monkeypatch, capsys, tmp_path):
     monkeypatch.chdir(tmp_path)
     linkboard.write_predictions(tiny, guesses(tiny), "scores.csv")
     with serving(plain_site.app) as url:
-        settings = {"SERVER": url, "HOME": plain_site.host.settings.home, "CONFIG": tmp_path}
+        settings = {"SERVER": url, "HOME": plain_site.services.settings.home, "CONFIG": tmp_path}
         for name, value in (settings | {"DEVICE": "cpu"}).items():
             monkeypatch.setenv(f"LINKBOARD_{name}", str(value))
         yield command

@@ -83,7 +83,7 @@ def test_the_host_queues_baselines(run, plain_site, tiny):
 
 
 def test_rescore_does_the_work_when_no_worker_runs(entry, plain_site, deployment):
-    deployment.settings = {"home": plain_site.host.settings.home}
+    deployment.settings = {"home": plain_site.services.settings.home}
     (job,) = json.loads(deployment.run("admin", "rescore", "--json"))["jobs"]
     assert (job["kind"], job["status"]) == ("rescore", "done")
 
@@ -91,7 +91,7 @@ def test_rescore_does_the_work_when_no_worker_runs(entry, plain_site, deployment
 def test_publishing_uses_the_shells_hub_whatever_the_workers_have(
     run, plain_site, hub, monkeypatch
 ):
-    beat(plain_site.host, [Runner(plain_site.host, "build", None)])
+    beat(plain_site.services, [Runner(plain_site.services, "build", None)])
     monkeypatch.setenv("LINKBOARD_HUB_ENDPOINT", hub.url)
     monkeypatch.setenv("LINKBOARD_HUB_TOKEN", TOKEN)
     printed = run("admin", "publish", "tiny-link@1", "--namespace", "lab")
@@ -116,7 +116,7 @@ def test_missing_files_are_named_as_the_cause_and_adding_again_mends_them(
     run, plain_site, tiny, monkeypatch, tmp_path
 ):
     monkeypatch.setenv("LINKBOARD_CACHE", str(tmp_path / "cache"))
-    shutil.rmtree(plain_site.host.storage.folder / "packs")
+    shutil.rmtree(plain_site.services.storage.folder / "packs")
     said = run("download", tiny.ref, "--out", "mine", fails=True)
     assert "missing from the server's storage" in said
     run("admin", "add", tiny.store.public.parent)
@@ -166,5 +166,5 @@ def test_a_port_in_use_is_explained(run):
 
 def test_a_workers_health_check_follows_its_heartbeat(run, plain_site):
     assert "No worker on this machine" in run("worker", "--check", fails=True)
-    beat(plain_site.host, [Runner(plain_site.host, "train", None)])
+    beat(plain_site.services, [Runner(plain_site.services, "train", None)])
     assert run("worker", "--check") == "Working on train\n"

@@ -3,8 +3,8 @@ import re
 from sqlalchemy import update
 
 import linkboard
-from linkboard.service.db.tables import JobRow
 from linkboard.service.demo import queue_training
+from linkboard.service.infra.db.tables import JobRow
 from tests.support.deployment import Server, environment_for
 
 
@@ -33,10 +33,10 @@ def test_the_demo_serves_boards_and_a_second_run_reuses_them(deployment, tmp_pat
 
 def test_the_demo_queues_each_packs_training_once(plain_site, tiny_stream):
     plain_site.add(tiny_stream)
-    assert queue_training(plain_site.host)
+    assert queue_training(plain_site.services)
     queued = plain_site.jobs(kind="train")
     assert "tgn" in {job.payload["model"] for job in queued}
-    with plain_site.host.db.write() as session:
+    with plain_site.services.db.write() as session:
         session.execute(update(JobRow).values(status="done"))
-    assert not queue_training(plain_site.host)
+    assert not queue_training(plain_site.services)
     assert len(plain_site.jobs()) == len(queued)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import linkboard
+from linkboard.errors import InputError
 from linkboard.evaluation.causal import CausalityError
-from linkboard.packs.errors import InputError
 from tests.generators.making import pairs, random_events, stream_of
 
 

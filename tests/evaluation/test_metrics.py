@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, f1_score
 
+from linkboard.errors import InputError
 from linkboard.evaluation.backend import choose_backend
 from linkboard.evaluation.metrics import binary_metrics, node_metrics, ranking_metrics
-from linkboard.packs.errors import InputError
 from tests.evaluation import references as slow
 
 

@@ -8,10 +8,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import linkboard
+from linkboard.errors import DamagedPackError, InputError, PackError, SealedError
 from linkboard.generators.hypnf.build import generate
 from linkboard.generators.static import build
 from linkboard.packs.download import copy_out
-from linkboard.packs.errors import DamagedPackError, InputError, PackError, SealedError
 from tests.generators.making import generated, spec
 
 
@@ -80,17 +80,17 @@ def test_versions_and_splits_share_no_query_id(tmp_path):
 
 @pytest.mark.parametrize("name", ["link_pack", "node_pack"])
 def test_the_public_folder_holds_nothing_sealed(request, name):
-    host = request.getfixturevalue(name)
-    seed = host.store.read_json("sealed/seed.json")["seed"]
-    public = linkboard.load(host.store.public)
+    services = request.getfixturevalue(name)
+    seed = services.store.read_json("sealed/seed.json")["seed"]
+    public = linkboard.load(services.store.public)
     for path in public.store.public.rglob("*.*"):
         assert seed.encode() not in path.read_bytes()
     for table in ("answers/test", "coordinates", "latent", "properties"):
-        assert len(host.table(table))
+        assert len(services.table(table))
         with pytest.raises(SealedError, match="only the host holds"):
             public.table(table)
     assert set(public.audit()["shortcuts"]) == {"val"}
-    assert set(host.audit()["shortcuts"]) == {"val", "test"}
+    assert set(services.audit()["shortcuts"]) == {"val", "test"}
     assert len(public.answers("val"))
 
 

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 import linkboard
-from linkboard.service.backup import back_up
+from linkboard.service.domain.backup import back_up
 from tests.support.packs import tiny_pack, tiny_spec
 from tests.support.predictions import file_of, guesses
-from tests.support.site import Site, open_host
+from tests.support.site import Site, open_services
 
 ARCHIVE = Path(__file__).with_name(f"{version('linkboard')}.tar.xz")
 SMALL = {"nodes": 50, "mean_degree": 6, "beta": 2}
@@ -26,7 +26,7 @@ SPECS = [
 
 
 def make(folder):
-    site = Site(open_host(home=folder / "home"))
+    site = Site(open_services(home=folder / "home"))
     token, packs = site.sign_up("lab"), {}
     for spec in SPECS:
         pack = packs[spec["task"]] = tiny_pack(folder / spec["task"], spec)
@@ -49,9 +49,9 @@ def make(folder):
     }
     (folder / "expected.json").write_text(json.dumps(expected, indent=1))
     site.upload(link, token, file_of(link, folder / "link.csv"), "waiting")
-    back_up(site.host, folder / "backup.tar")
-    site.host.db.engine.dispose()  # folds SQLite's log into its one file
-    shutil.rmtree(site.host.scratch)
+    back_up(site.services, folder / "backup.tar")
+    site.services.db.engine.dispose()  # folds SQLite's log into its one file
+    shutil.rmtree(site.services.scratch)
 
 
 def anonymous(member):

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import linkboard
-from linkboard.service.backup import restore
-from linkboard.service.entries import queue_rescoring
-from tests.support.site import Site, open_host, page_path
+from linkboard.service.domain.backup import restore
+from linkboard.service.domain.entries import queue_rescoring
+from tests.support.site import Site, open_services, page_path
 
 RELEASES = sorted(Path(__file__).parent.glob("*.tar.xz"))
 TASKS = ("link", "node", "temporal")
@@ -60,8 +60,8 @@ def test_a_pack_opens_and_scores_the_same(release, expected, task):
 @pytest.mark.parametrize("source", ["home", "backup"])
 def test_a_server_opens_and_rescores_the_same(release, expected, source):
     if source == "backup":
-        restore(open_host(home=release / source, migrate=False), release / "backup.tar")
-    site = Site(open_host(home=release / source))
+        restore(open_services(home=release / source, migrate=False), release / "backup.tar")
+    site = Site(open_services(home=release / source))
     (waiting,) = site.jobs(status="queued")
     site.change(waiting.subject, expected["token"], visibility="withdrawn")
 
@@ -74,7 +74,7 @@ def test_a_server_opens_and_rescores_the_same(release, expected, source):
             assert "two runs" in site.get(page_path(pack)).text
 
     check()
-    queue_rescoring(site.host, None)
+    queue_rescoring(site.services, None)
     site.work()
     assert {job.status for job in site.jobs()} == {"done"}
     check()

@@ -12,9 +12,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
+from linkboard.service.infra.logs import Redacting
 from linkboard.service.jobs.runner import Runner
 from linkboard.service.jobs.worker import beat
-from linkboard.service.logs import Redacting
 from tests.support.deployment import NO_LIMITS
 from tests.support.predictions import guesses
 from tests.support.site import api_path, bearer
@@ -98,7 +98,7 @@ def test_every_error_has_one_shape(plain_site, tiny, method, path, options, stat
 
 def test_a_fault_of_our_own_has_that_shape_and_tells_no_details(plain_site, tiny, caplog):
     plain_site.add(tiny)
-    plain_site.host.manifest = {}.__getitem__
+    plain_site.services.manifest = {}.__getitem__
     reply = plain_site.get(api_path(tiny))
     assert (reply.status_code, reply.json["error"]["code"]) == (500, "internal_error")
     assert "KeyError" in caplog.text
@@ -109,7 +109,7 @@ def test_health_and_metrics_follow_workers_and_queues(site, tiny):
     site.upload(tiny, site.sign_up("lab"), b"waiting")
     health = site.get("/healthz").json
     assert (health["status"], health["workers"], health["queued"]["score"]) == ("degraded", [], 1)
-    beat(site.host, [Runner(site.host, queue, None) for queue in health["queued"]])
+    beat(site.services, [Runner(site.services, queue, None) for queue in health["queued"]])
     health = site.get("/healthz").json
     assert health["status"] == "ok"
     assert {worker["queue"] for worker in health["workers"]} == set(health["queued"])

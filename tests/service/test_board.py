@@ -47,7 +47,7 @@ def test_each_method_shows_its_best_entry(site, tiny):
 
 
 def test_each_web_process_shows_anothers_changes_at_once(site, tiny):
-    other, token = Site(site.host), site.sign_up("lab")
+    other, token = Site(site.services), site.sign_up("lab")
     assert other.methods(tiny) == []
     entry = site.enter(tiny, token, method="newcomer")
     assert other.methods(tiny) == ["newcomer"]
@@ -111,7 +111,7 @@ def test_comparing_entries_equals_comparing_their_files_and_rereads_neither(site
     token, values = site.sign_up("lab"), [guesses(tiny, 3), guesses(tiny, 0, seed=1)]
     a, b = (site.enter(tiny, token, v, f"m{n}")["id"] for n, v in enumerate(values))
     for entry in (a, b):
-        site.host.storage.delete(f"predictions/{entry}")
+        site.services.storage.delete(f"predictions/{entry}")
     served = site.get(f"{api_path(tiny)}/compare", a=a, b=b).json
     assert served == linkboard.compare(tiny, *values).model_dump()
     assert served["headline"]["p_value"] < 0.05

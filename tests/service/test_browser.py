@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 import linkboard
-from linkboard.service.pages.static_copy import export_site
+from linkboard.service.web.pages.static_copy import export_site
 from tests.support.browser import CHROMIUM, chromium
 from tests.support.deployment import Deployment
 from tests.support.fixtures import require_program
@@ -24,7 +24,7 @@ def browser():
 @pytest.fixture(scope="module")
 def site(tmp_path_factory, browser, grid_pack, tiny_stream):
     with Deployment(tmp_path_factory.mktemp("browser")) as deployment:
-        site = Site(deployment.host())
+        site = Site(deployment.services())
         token = site.sign_up("rival")
         for pack in (grid_pack, tiny_stream):
             site.add(pack, keep=["baseline", "plots"] if pack is tiny_stream else ["baseline"])
@@ -127,7 +127,7 @@ def test_the_api_page_works_from_our_own_files(page):
 
 
 def test_the_static_copy_opens_from_a_folder(page, site, tiny_stream, tmp_path):
-    export_site(site.host, tmp_path / "copy")
+    export_site(site.services, tmp_path / "copy")
     page.goto((tmp_path / "copy" / "index.html").as_uri())
     page.get_by_role("link", name=tiny_stream.ref).click()
     with page.expect_navigation():

@@ -13,8 +13,8 @@ import pytest
 from flask import Flask, request
 
 import linkboard
-from linkboard.packs.errors import DamagedPackError, PredictionError, ServerError
-from linkboard.service.storage import pack_key
+from linkboard.errors import DamagedPackError, PredictionError, ServerError
+from linkboard.service.infra.storage import pack_key
 from tests.support.deployment import Deployment, environment_for
 from tests.support.fixtures import require_program
 from tests.support.hub import serving
@@ -31,7 +31,7 @@ def home(tmp_path_factory, tiny, tiny_nodes, tiny_stream):
     settings = {"max_upload_bytes": LIMIT, "trusted_proxies": 1, "signups_per_hour": 3}
     with Deployment(tmp_path_factory.mktemp("http"), **settings) as deployment:
         for pack in (tiny, tiny_nodes, tiny_stream):
-            add_bare(deployment.host(), pack)
+            add_bare(deployment.services(), pack)
         yield deployment
 
 
@@ -144,10 +144,10 @@ def test_the_log_holds_no_token(server, client):
 
 
 def test_a_damaged_download_is_named_and_later_mended(home, server, tmp_path):
-    pack, host = tiny_pack(tmp_path / "pack", tiny_spec(name="damaged")), home.host()
-    add_bare(host, pack)
+    pack, services = tiny_pack(tmp_path / "pack", tiny_spec(name="damaged")), home.services()
+    add_bare(services, pack)
     name = next(path for path in pack.manifest.files if path.startswith("public/edges/"))
-    stored = host.storage.folder / pack_key(pack.digest, name)
+    stored = services.storage.folder / pack_key(pack.digest, name)
     whole = stored.read_bytes()
     stored.write_bytes(whole[::-1])
     with pytest.raises(DamagedPackError, match=f"{name.removeprefix('public')} does not match"):

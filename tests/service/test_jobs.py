@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from linkboard.packs.progress import silent
-from linkboard.service.jobs import queue, scoring
+from linkboard.service.domain import job_queue
+from linkboard.service.jobs import scoring
 from linkboard.service.jobs.child import attempt
 from tests.support.predictions import file_of, guesses
 
@@ -19,29 +20,29 @@ def test_each_job_is_claimed_once(site, tiny):
     token = site.sign_up("lab")
     sent = [site.upload(tiny, token, b"file", f"m{n}").json["id"] for n in range(6)]
     with ThreadPoolExecutor(8) as pool:
-        claims = list(pool.map(lambda _: queue.claim_next(site.host, "score"), range(16)))
+        claims = list(pool.map(lambda _: job_queue.claim_next(site.services, "score"), range(16)))
     assert sorted(claim.subject for claim in claims if claim) == sorted(sent)
 
 
 def test_a_silent_workers_job_moves_on_and_its_late_result_is_dropped(site, waiting):
-    late = queue.claim_next(site.host, "score")
-    queue.requeue_lost(site.host)
+    late = job_queue.claim_next(site.services, "score")
+    job_queue.requeue_lost(site.services)
     assert site.entry(waiting)["status"] == "scoring"
     site.let_time_pass()
-    queue.requeue_lost(site.host)
+    job_queue.requeue_lost(site.services)
     assert site.entry(waiting)["status"] == "queued"
-    second = queue.claim_next(site.host, "score")
-    attempt(site.host, late, silent)
+    second = job_queue.claim_next(site.services, "score")
+    attempt(site.services, late, silent)
     assert site.entry(waiting)["status"] == "scoring"
-    attempt(site.host, second, silent)
+    attempt(site.services, second, silent)
     assert site.entry(waiting)["status"] == "scored"
 
 
 def test_a_renewed_lease_is_kept(site, waiting):
-    claim = queue.claim_next(site.host, "score")
+    claim = job_queue.claim_next(site.services, "score")
     site.let_time_pass()
-    queue.renew(site.host, claim, {"stage": "Scoring", "done": 1, "total": 2})
-    queue.requeue_lost(site.host)
+    job_queue.renew(site.services, claim, {"stage": "Scoring", "done": 1, "total": 2})
+    job_queue.requeue_lost(site.services)
     state = site.get(f"/api/v1/jobs/{claim.id}", site.admin()).json
     assert (state["status"], state["progress"]["done"]) == ("running", 1)
 
@@ -49,16 +50,16 @@ def test_a_renewed_lease_is_kept(site, waiting):
 def test_a_job_that_keeps_losing_its_worker_ends_failed(site, waiting):
     site.configure(max_attempts=2)
     for _ in range(2):
-        queue.claim_next(site.host, "score")
+        job_queue.claim_next(site.services, "score")
         site.let_time_pass()
-        queue.requeue_lost(site.host)
+        job_queue.requeue_lost(site.services)
     entry = site.entry(waiting)
     assert entry["status"] == "failed"
     assert entry["error"]["message"] == "Its worker stopped answering. It was tried 2 times."
 
 
 def test_a_job_handed_back_has_used_no_attempt(site, waiting):
-    queue.hand_back(site.host, queue.claim_next(site.host, "score"))
+    job_queue.hand_back(site.services, job_queue.claim_next(site.services, "score"))
     assert [(job.status, job.attempts) for job in site.jobs()] == [("queued", 0)]
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import linkboard
-from linkboard.service.pages.static_copy import export_site
+from linkboard.service.web.pages.static_copy import export_site
 from tests.support.predictions import file_of, guesses
-from tests.support.site import Site, api_path, open_host, page_path
+from tests.support.site import Site, api_path, open_services, page_path
 
 HOSTILE = [
     "<script>alert(1)</script>",
@@ -44,7 +44,7 @@ def packs(grid_pack, tiny_nodes, tiny_stream):
 @pytest.fixture(scope="module")
 def busy(tmp_path_factory, packs):
     """A server whose teams and methods have hostile names. Its node pack is closed."""
-    site = Site(open_host(home=tmp_path_factory.mktemp("home")))
+    site = Site(open_services(home=tmp_path_factory.mktemp("home")))
     tokens = {name: site.sign_up(name) for name in HOSTILE}
     for pack in packs.values():
         site.add(pack, keep=["baseline", "plots"] if pack.task == "temporal" else ["baseline"])
@@ -126,7 +126,7 @@ def test_a_packs_page_has_its_facts_plots_and_commands(busy, tiny_stream):
 
 
 def test_the_static_copy_is_whole_and_holds_nothing_private(busy, packs, tmp_path):
-    export_site(busy.host, out := tmp_path / "site")
+    export_site(busy.services, out := tmp_path / "site")
     pages = list(out.rglob("*.html"))
     for path in pages:
         page = Page(path.read_text())

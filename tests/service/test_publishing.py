@@ -7,9 +7,9 @@ from pydantic import SecretStr
 from sqlalchemy import update
 
 import linkboard
-from linkboard.service.db.tables import JobRow
-from linkboard.service.hub import publisher
-from linkboard.service.versions import touch
+from linkboard.service.domain.hub import publisher
+from linkboard.service.domain.versions import touch
+from linkboard.service.infra.db.tables import JobRow
 from tests.support.hub import TOKEN
 from tests.support.packs import tiny_pack
 from tests.support.site import api_path
@@ -33,9 +33,9 @@ def site(plain_site, hub, monkeypatch):
 def add(site, pack):
     """With a plot already there, since drawing them takes longer than publishing."""
     site.add(pack)
-    (plot := site.host.scratch / "plot").write_bytes(b"plot of " + pack.ref.encode())
-    site.host.storage.put(f"plots/{pack.digest}/topology.png", plot)
-    with site.host.db.write() as session:
+    (plot := site.services.scratch / "plot").write_bytes(b"plot of " + pack.ref.encode())
+    site.services.storage.put(f"plots/{pack.digest}/topology.png", plot)
+    with site.services.db.write() as session:
         touch(session, pack.digest, plots={"topology.png": "Degrees"})
 
 
@@ -134,7 +134,7 @@ def test_an_interrupted_upload_has_no_tag_and_is_finished_later(site, hub, tiny,
     assert list(hub.repos[REPO].refs) == ["main"]
     assert "manifest.json" not in held(hub, "main")
     assert site.get(api_path(tiny)).json["hub_commit"] is None
-    with site.host.db.write() as session:
+    with site.services.db.write() as session:
         session.execute(update(JobRow).values(status="queued"))
     site.work()
     assert held(hub, "v1") == pack_files(tiny, "public")
@@ -148,12 +148,12 @@ def test_a_damaged_upload_is_found_by_reading_back(site, hub, tiny):
     assert hub.calls.count("commit") == 2
 
 
-def test_a_tag_with_other_content_is_never_moved(site, hub, tiny, tmp_path, new_host):
+def test_a_tag_with_other_content_is_never_moved(site, hub, tiny, tmp_path, new_services):
     add(site, tiny)
     publish(site, tiny)
     refs = dict(hub.repos[REPO].refs)
-    hub_settings = site.host.settings.model_dump(include={"hub_endpoint", "hub_token"})
-    other_site, impostor = type(site)(new_host(**hub_settings)), tiny_pack(tmp_path / "other")
+    hub_settings = site.services.settings.model_dump(include={"hub_endpoint", "hub_token"})
+    other_site, impostor = type(site)(new_services(**hub_settings)), tiny_pack(tmp_path / "other")
     add(other_site, impostor)
     job = publish(other_site, impostor)
     assert job["status"] == "failed"

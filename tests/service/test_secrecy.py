@@ -11,9 +11,9 @@ from sqlalchemy import update
 import linkboard
 from linkboard.packs.download import commit_of
 from linkboard.packs.verify import describe_file
-from linkboard.service.db.tables import SubmissionRow
-from linkboard.service.entries import queue_rescoring
-from linkboard.service.storage import predictions_key
+from linkboard.service.domain.entries import queue_rescoring
+from linkboard.service.infra.db.tables import SubmissionRow
+from linkboard.service.infra.storage import predictions_key
 from tests.support.hub import serving
 from tests.support.predictions import file_of, guesses
 from tests.support.site import api_path, page_path
@@ -57,12 +57,12 @@ def test_nothing_served_depends_on_the_private_part(plain_site, request, which):
 
     def resubmitted(changed):
         """Under the same id and time, so that every byte served can be compared."""
-        path = site.host.storage.folder / predictions_key(a)
+        path = site.services.storage.folder / predictions_key(a)
         path.write_bytes(file_of(pack, changed))
-        with site.host.db.write() as session:
+        with site.services.db.write() as session:
             sha256 = describe_file(path).sha256
             session.execute(update(SubmissionRow).filter_by(id=a).values(sha256=sha256))
-        queue_rescoring(site.host, None)
+        queue_rescoring(site.services, None)
         site.work()
         return everything_served(site, pack, token, a, b)
 

@@ -6,9 +6,9 @@ from sqlalchemy import update
 
 import linkboard
 from linkboard.evaluation import summary
-from linkboard.service.db.tables import SubmissionRow
-from linkboard.service.entries import queue_rescoring
-from linkboard.service.storage import predictions_key
+from linkboard.service.domain.entries import queue_rescoring
+from linkboard.service.infra.db.tables import SubmissionRow
+from linkboard.service.infra.storage import predictions_key
 from tests.support.predictions import file_of, guesses
 from tests.support.site import api_path
 
@@ -81,7 +81,7 @@ def test_the_quota_counts_only_what_was_scored_in_the_last_day(site, tiny):
     scored = site.enter(tiny, token)
     site.change(scored["id"], token, visibility="withdrawn")
     assert site.upload(tiny, token, content, "second").status_code == 429
-    with site.host.db.write() as session:
+    with site.services.db.write() as session:
         session.execute(update(SubmissionRow).values(created_at=SubmissionRow.created_at - 86_401))
     assert site.upload(tiny, token, content, "second").status_code == 202
 
@@ -145,7 +145,7 @@ def test_an_admin_hides_an_entry_and_its_team_sees_why(site, tiny):
 
 
 def rescore(site):
-    queue_rescoring(site.host, None)
+    queue_rescoring(site.services, None)
     site.work()
 
 
@@ -164,7 +164,7 @@ def test_a_damaged_stored_file_fails_its_job_but_costs_no_score(site, tiny):
     token = site.sign_up("lab")
     scored = site.enter(tiny, token)
     waiting = site.upload(tiny, token, file_of(tiny, guesses(tiny)), "second").json
-    paths = [site.host.storage.folder / predictions_key(e["id"]) for e in (scored, waiting)]
+    paths = [site.services.storage.folder / predictions_key(e["id"]) for e in (scored, waiting)]
     content = paths[0].read_bytes()
     for path in paths:
         path.write_bytes(content[:-1])

@@ -5,7 +5,7 @@ import os
 import pytest
 
 import linkboard
-from linkboard.service.storage import predictions_key
+from linkboard.service.infra.storage import predictions_key
 from tests.support.deployment import NO_LIMITS
 from tests.support.fixtures import require_program
 from tests.support.packs import tiny_spec
@@ -22,9 +22,9 @@ WITHOUT_SWEEPER = (
 @pytest.fixture
 def site(deployment, tiny):
     """Uploads made here wait in the deployment's database, and wake nobody."""
-    site = Site(deployment.host())
+    site = Site(deployment.services())
     site.configure(**NO_LIMITS)
-    add_bare(site.host, tiny)
+    add_bare(site.services, tiny)
     return site
 
 
@@ -69,7 +69,7 @@ def test_uploads_are_taken_and_scored_with_redis_frozen_or_gone(deployment, site
 def test_a_job_that_hangs_or_exhausts_memory_fails_and_holds_up_no_other(deployment, site, tiny):
     token, content = site.sign_up("lab"), file_of(tiny, guesses(tiny))
     hangs, fine = (site.upload(tiny, token, content, method).json["id"] for method in "ab")
-    (stored := site.host.storage.folder / predictions_key(hangs)).unlink()
+    (stored := site.services.storage.folder / predictions_key(hangs)).unlink()
     os.mkfifo(stored)  # like a file server that never answers
     worker = deployment.worker("score", score_deadline_seconds=4)
     assert "deadline of 4 s" in ended(site, hangs)["error"]["message"]

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import linkboard
+from linkboard.errors import InputError, PredictionError
 from linkboard.generators.hypnf.build import generate
-from linkboard.packs.errors import InputError, PredictionError
 from linkboard.submissions.predictions import aligned
 from tests.generators.making import generated, spec
 from tests.packs.tables.forms import FORMS, REFUSED

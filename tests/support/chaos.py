@@ -12,7 +12,7 @@ import psutil
 from sqlalchemy import select
 
 import linkboard
-from linkboard.service.db.tables import JobRow, PackRow, SubmissionRow
+from linkboard.service.infra.db.tables import JobRow, PackRow, SubmissionRow
 
 from .deployment import NO_LIMITS
 from .predictions import guesses
@@ -40,8 +40,8 @@ def run_chaos(deployment, pack, cluster, clients, each, rounds):
     if cluster:
         deployment.use_redis()
         deployment.use_postgres()
-    host = deployment.host()
-    add_bare(host, pack)
+    services = deployment.services()
+    add_bare(services, pack)
     web = deployment.serve()
     workers = [deployment.worker("score") for _ in range(2 * cluster)]
     faults = _faults(deployment, web, workers) * rounds
@@ -57,7 +57,7 @@ def run_chaos(deployment, pack, cluster, clients, each, rounds):
         return sent
 
     def jobs(status):
-        with host.db.read() as session:
+        with services.db.read() as session:
             return session.scalars(select(JobRow.lease).filter_by(status=status)).all()
 
     def await_a_job(released, orphaned):
@@ -84,7 +84,7 @@ def run_chaos(deployment, pack, cluster, clients, each, rounds):
     for entry, seed in sent.items():
         report = teams[0].wait(entry, timeout=_PATIENCE).report
         outcome.right += report == linkboard.evaluate(pack, guesses(pack, seed=seed))
-    with host.db.read() as session:
+    with services.db.read() as session:
         outcome.stored = len(session.scalars(select(SubmissionRow.id)).all())
         outcome.scorings = session.scalar(select(PackRow.revision))  # each result raises it by one
         outcome.retried = len(session.scalars(select(JobRow.id).where(JobRow.attempts > 1)).all())

@@ -82,13 +82,13 @@ class Deployment(ExitStack):
         self.postgres = self.enter_context(Postgres(self.folder))
         self.settings["database_url"] = self.postgres.new_database()
 
-    def host(self):
+    def services(self):
         """A handle on the same database and files, in this process."""
-        from .site import open_host
+        from .site import open_services
 
-        host = open_host(**self.settings | {"broker_url": "memory://"})
-        self.callback(host.db.engine.dispose)
-        return host
+        services = open_services(**self.settings | {"broker_url": "memory://"})
+        self.callback(services.db.engine.dispose)
+        return services
 
     def run(self, *arguments):
         """A command's standard output."""

@@ -8,7 +8,7 @@ from .deployment import Deployment
 from .hub import Hub, serving
 from .packs import SWEEP, tiny_pack, tiny_spec
 from .services import S3, Postgres, find_program
-from .site import Site, open_host
+from .site import Site, open_services
 
 
 def require_program(*names):
@@ -63,16 +63,16 @@ def hub():
 
 
 @pytest.fixture
-def new_host(tmp_path_factory):
-    hosts = []
+def new_services(tmp_path_factory):
+    opened = []
 
     def create(**settings):
-        hosts.append(open_host(**{"home": tmp_path_factory.mktemp("home")} | settings))
-        return hosts[-1]
+        opened.append(open_services(**{"home": tmp_path_factory.mktemp("home")} | settings))
+        return opened[-1]
 
     yield create
-    for host in hosts:
-        host.db.engine.dispose()
+    for services in opened:
+        services.db.engine.dispose()
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -83,17 +83,17 @@ def database_url(request):
 
 
 @pytest.fixture
-def site(new_host, database_url, tiny):
+def site(new_services, database_url, tiny):
     """A server on each database in turn, which holds `tiny` and has no job waiting."""
-    site = Site(new_host(database_url=database_url))
+    site = Site(new_services(database_url=database_url))
     site.add(tiny)
     return site
 
 
 @pytest.fixture
-def plain_site(new_host):
+def plain_site(new_services):
     """An empty server on SQLite, for what no database could change."""
-    return Site(new_host())
+    return Site(new_services())
 
 
 @pytest.fixture

@@ -6,40 +6,40 @@ from unittest import mock
 from sqlalchemy import delete, select, update
 
 from linkboard.packs.progress import silent
-from linkboard.service import accounts
-from linkboard.service.app import create_app
-from linkboard.service.db.tables import JobRow
-from linkboard.service.host import Host
+from linkboard.service.domain import teams
+from linkboard.service.domain.job_queue import QUEUES, claim_next, give_up
+from linkboard.service.domain.versions import add_pack
+from linkboard.service.infra.db.tables import JobRow
+from linkboard.service.infra.services import Services
+from linkboard.service.infra.settings import Settings
 from linkboard.service.jobs.child import attempt
-from linkboard.service.jobs.queue import QUEUES, claim_next, give_up
-from linkboard.service.settings import Settings
-from linkboard.service.versions import add_pack
+from linkboard.service.web.app import create_app
 
 from .predictions import file_of, guesses
 
 
-def open_host(migrate=True, **settings):
+def open_services(migrate=True, **settings):
     """With only these settings, whatever the environment holds."""
     others = {k: v for k, v in os.environ.items() if not k.startswith("LINKBOARD_")}
     with mock.patch.dict(os.environ, others, clear=True):
-        return Host(Settings(**{"device": "cpu"} | settings), migrate)
+        return Services(Settings(**{"device": "cpu"} | settings), migrate)
 
 
-def add_bare(host, pack, keep=()):
+def add_bare(services, pack, keep=()):
     """Add a pack, and drop the jobs that follow unless their kind is in `keep`."""
-    row, _ = add_pack(host, pack.store.public.parent)
-    with host.db.write() as session:
+    row, _ = add_pack(services, pack.store.public.parent)
+    with services.db.write() as session:
         session.execute(
             delete(JobRow).where(JobRow.subject == row.digest, JobRow.kind.not_in(keep))
         )
     return row
 
 
-def work(host, *queues):
+def work(services, *queues):
     """Do every job that is ready, as a worker's child would."""
-    while claim := next(filter(None, (claim_next(host, q) for q in queues or QUEUES)), None):
-        if fault := attempt(host, claim, silent):
-            give_up(host, claim, *fault)
+    while claim := next(filter(None, (claim_next(services, q) for q in queues or QUEUES)), None):
+        if fault := attempt(services, claim, silent):
+            give_up(services, claim, *fault)
 
 
 def api_path(pack):
@@ -55,11 +55,11 @@ def bearer(token):
 
 
 class Site:
-    def __init__(self, host):
-        self.host, self.app = host, create_app(host)
+    def __init__(self, services):
+        self.services, self.app = services, create_app(services)
 
     def configure(self, **settings):
-        self.host.settings = self.host.settings.model_copy(update=settings)
+        self.services.settings = self.services.settings.model_copy(update=settings)
 
     def call(self, method, path, token=None, headers=None, **options):
         headers = bearer(token) | (headers or {})
@@ -69,25 +69,25 @@ class Site:
         return self.call("GET", path, token, query_string=query or None)
 
     def add(self, pack, keep=()):
-        return add_bare(self.host, pack, keep)
+        return add_bare(self.services, pack, keep)
 
     def work(self, *queues):
-        work(self.host, *queues)
+        work(self.services, *queues)
 
     def jobs(self, **which):
-        with self.host.db.read() as session:
+        with self.services.db.read() as session:
             return session.scalars(select(JobRow).filter_by(**which)).all()
 
     def let_time_pass(self):
         """Every lease runs out, and so does every pause before a retry."""
-        with self.host.db.write() as session:
+        with self.services.db.write() as session:
             session.execute(update(JobRow).values(lease_until=0, not_before=0))
 
     def sign_up(self, name):
         return self.call("POST", "/api/v1/teams", json={"name": name}).json["token"]
 
     def admin(self):
-        return accounts.issue_for_host(self.host, None)
+        return teams.issue_for_host(self.services, None)
 
     def upload(self, pack, token, content, method="model", **details):
         query = {"method": method, **details}
@@ -118,4 +118,4 @@ class Site:
         assert self.call("POST", f"{api_path(pack)}/close", self.admin()).json["closed"]
 
     def stored(self, folder):
-        return sorted(path.name for path in (self.host.storage.folder / folder).glob("*"))
+        return sorted(path.name for path in (self.services.storage.folder / folder).glob("*"))

@@ -28,9 +28,9 @@ class Tgat(TemporalModel):
         if depth == 1:
             others = self.identity(contacts.node)
         else:  # a neighbour counts as it was at the time of the contact
-            past = self.index.earlier[contacts.event].ravel()
-            neighbours, past, rows = distinct_moments(contacts.node.ravel(), past)
-            embedded = self._embed(neighbours, self.timeline.time[past], past, depth - 1)
+            history = self.index.earlier[contacts.event].ravel()
+            neighbours, history, rows = distinct_moments(contacts.node.ravel(), history)
+            embedded = self._embed(neighbours, self.timeline.time[history], history, depth - 1)
             others = self.rows(embedded, rows.reshape(contacts.node.shape))
         own = self._embed(nodes, times, before, depth - 1)
         return self.layers[depth - 1](own, others, *self.seen_at(contacts, times))

@@ -7,7 +7,7 @@ import numpy as np
 
 from ....packs.pack import Pack
 from ....packs.stream import VISIBLE_SPLITS
-from ...past import Past
+from ...event_history import EventHistory
 from .config import BATCH
 
 
@@ -28,19 +28,21 @@ class Timeline:
     def of(cls, pack: Pack, split: str) -> "Timeline":
         """All events up to the end of `split`."""
         splits = VISIBLE_SPLITS[: VISIBLE_SPLITS.index(split) + 1]
-        pasts = {name: Past.of(pack, name) for name in splits[1:]}
-        bounds = {name: np.append(past.known, len(past.time)) for name, past in pasts.items()}
-        past, trained = pasts[split], int(bounds["val"][0])
+        histories = {name: EventHistory.of(pack, name) for name in splits[1:]}
+        bounds = {
+            name: np.append(history.known, len(history.time)) for name, history in histories.items()
+        }
+        history, trained = histories[split], int(bounds["val"][0])
         strict = pack.manifest.protocol == "forecast"
-        bounds["train"] = _training_steps(past.time[:trained], bounds["val"], strict)
+        bounds["train"] = _training_steps(history.time[:trained], bounds["val"], strict)
         parts = [part for name in splits if (part := pack.edge_features(name)) is not None]
-        edges = np.concatenate(parts) if parts else np.empty((len(past.time), 0), np.float32)
+        edges = np.concatenate(parts) if parts else np.empty((len(history.time), 0), np.float32)
         nodes = pack.node_features()
         nodes = np.empty((pack.num_nodes, 0), np.float32) if nodes is None else nodes
         return cls(
-            past.src.astype(np.int64),
-            past.dst.astype(np.int64),
-            past.time,
+            history.src.astype(np.int64),
+            history.dst.astype(np.int64),
+            history.time,
             pack.num_nodes,
             pack.manifest.symmetric,
             bounds,

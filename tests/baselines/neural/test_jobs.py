@@ -6,18 +6,20 @@ import linkboard
 from linkboard.baselines.registry import run_baseline
 from linkboard.baselines.training import Training
 from linkboard.packs.progress import silent
-from linkboard.service.jobs import baselines, queue
+from linkboard.service.domain import job_queue
+from linkboard.service.domain.baselines import queue_baselines
+from linkboard.service.domain.versions import find_ref
+from linkboard.service.jobs import baselines
 from linkboard.service.jobs.child import attempt
-from linkboard.service.versions import find_ref
 from tests.support.fixtures import *  # noqa: F403
 
 TRAINING = Training(runs=2, seed=3, epochs=2)
 
 
 def order(site, pack, model):
-    row = find_ref(site.host, pack.ref)
-    with site.host.db.write() as session:
-        return baselines.queue_baselines(site.host, session, row, [model], TRAINING)
+    row = find_ref(site.services, pack.ref)
+    with site.services.db.write() as session:
+        return queue_baselines(site.services, session, row, [model], TRAINING)
 
 
 def assert_entered_as_if_run_locally(site, pack, model):
@@ -28,15 +30,15 @@ def assert_entered_as_if_run_locally(site, pack, model):
     assert served["report"]["tracks"] == local.tracks
     command = f"baseline {model} {pack.ref} --out predictions.csv --runs 2 --seed 3 --epochs 2"
     assert shlex.split(served["description"].split("Made by: linkboard ")[1]) == command.split()
-    assert not list((site.host.storage.folder / "training").rglob("*-*"))
+    assert not list((site.services.storage.folder / "training").rglob("*-*"))
 
 
 def test_workers_share_a_pack_and_may_finish_in_any_order(site, tiny):
     assert len(order(site, tiny, "gcn")) == tiny.manifest.graphs
-    claims = [queue.claim_next(site.host, "train") for _ in range(tiny.manifest.graphs)]
+    claims = [job_queue.claim_next(site.services, "train") for _ in range(tiny.manifest.graphs)]
     for claim in reversed(claims):
         assert not site.jobs(kind="score")
-        assert attempt(site.host, claim, silent) is None
+        assert attempt(site.services, claim, silent) is None
     assert_entered_as_if_run_locally(site, tiny, "gcn")
 
 
@@ -45,12 +47,12 @@ def test_a_piece_that_was_stored_before_its_worker_died_is_not_trained_again(
 ):
     plain_site.add(tiny)
     order(plain_site, tiny, "gat")
-    late = queue.claim_next(plain_site.host, "train")
+    late = job_queue.claim_next(plain_site.services, "train")
     plain_site.let_time_pass()
-    queue.requeue_lost(plain_site.host)
+    job_queue.requeue_lost(plain_site.services)
     trained, train = [], baselines.train_baseline
     monkeypatch.setattr(baselines, "train_baseline", lambda *a: trained.extend(a[5]) or train(*a))
-    attempt(plain_site.host, late, silent)
+    attempt(plain_site.services, late, silent)
     plain_site.work("train")
     assert trained == list(range(tiny.manifest.graphs))
     assert_entered_as_if_run_locally(plain_site, tiny, "gat")

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from benchmarks.edgebank import EXPECTED_INDICES, FILES, INDICES, paper_pack
+from linkboard.errors import InputError
 from linkboard.evaluation.diagnostics.recurrence import Recurrence
-from linkboard.packs.errors import InputError
 from tests.generators.making import pairs, random_events
 
 

@@ -6,9 +6,9 @@ import pytest
 
 import linkboard
 from benchmarks.hypnf_model import headlines, shortcuts
+from linkboard.errors import InputError, PackError
 from linkboard.generators.hypnf.build import generate
 from linkboard.generators.hypnf.spec import Spec, read_preset
-from linkboard.packs.errors import InputError, PackError
 from tests.generators.making import FEATURES, LABELS, generated, spec
 
 KILLED_BUILD = """

@@ -1,7 +1,7 @@
 import pytest
 
+from linkboard.errors import InputError
 from linkboard.generators.hypnf.spec import Spec, preset_names, read_preset, read_spec
-from linkboard.packs.errors import InputError
 
 SPEC = """name = "mine"
 task = "link"

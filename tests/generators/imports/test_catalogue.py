@@ -5,8 +5,8 @@ import hashlib
 import pytest
 from flask import Flask, Response
 
+from linkboard.errors import InputError, ServerError
 from linkboard.generators.imports import catalogue
-from linkboard.packs.errors import InputError, ServerError
 from tests.generators.making import imported
 from tests.support.hub import serving
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from linkboard.errors import InputError, TableError
 from linkboard.generators.imports.build import name_for
 from linkboard.generators.imports.options import ImportOptions
 from linkboard.generators.imports.streams import read_events
-from linkboard.packs.errors import InputError, TableError
 from tests.generators.making import imported, stream_of
 from tests.packs.tables.forms import FORMS, REFUSED, parquet
 

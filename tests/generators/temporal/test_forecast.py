@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from linkboard.errors import InputError
 from linkboard.generators.audit import AuditError
 from linkboard.generators.temporal import build, negatives
-from linkboard.packs.errors import InputError
-from linkboard.packs.facts import pack_facts
+from linkboard.packs.description import pack_facts
 from tests.generators.making import answered, imported, pairs, random_events, stream_of
 
 from . import rules

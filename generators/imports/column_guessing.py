@@ -1,0 +1,66 @@
+"""What the values of a headerless edge list prove about its columns. None means: ask."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...errors import TableError
+from ...tables import Column, read_times
+
+_UNIX_TIMES = 10**8  # 1973 onwards
+
+
+def find_time(columns: list[Column]) -> int | None:
+    """The one column that holds dates, Unix times or ordered values, none of them node ids."""
+    candidates = [
+        index
+        for index, column in enumerate(columns)
+        if _could_be_time(column)
+        and not any(_within(column, other) for other in columns if other is not column)
+    ]
+    return candidates[0] if len(candidates) == 1 else None
+
+
+def find_ends(columns: list[Column], time: int | None) -> tuple[int, int] | None:
+    """The first two columns if no others are left, or neighbours that share many names."""
+    rest = [index for index in range(len(columns)) if index != time]
+    # A first column that rises may also be the source in a sorted list, so the ends must prove it.
+    if rest == [0, 1]:
+        return 0, 1
+    shared = {}
+    for index in (index for index in rest if index + 1 in rest):
+        left, right = (pc.unique(column.values) for column in columns[index : index + 2])
+        if 3 * (common := _common(left, right)) >= max(len(left), len(right)):
+            shared[index] = common
+    ranked = sorted(shared, key=shared.__getitem__, reverse=True)
+    if ranked and (len(ranked) == 1 or shared[ranked[0]] > 3 * shared[ranked[1]]):
+        return ranked[0], ranked[0] + 1
+    return None
+
+
+def first_row_is_data(src: Column, dst: Column) -> bool:
+    """Among names, an unfamiliar header looks like a link, unless one of its names recurs."""
+    first = pa.array([src.values[0].as_py(), dst.values[0].as_py()])
+    numeric = pc.all(pc.match_substring_regex(first, r"^\d")).as_py()
+    return numeric or any(_common(first, column.values[1:]) for column in (src, dst))
+
+
+def _could_be_time(column: Column) -> bool:
+    try:
+        times, dated = read_times(column, "day-first")
+    except TableError:
+        try:
+            return read_times(column, "month-first")[1]
+        except TableError:
+            return False
+    ordered = bool((np.diff(times) >= 0).all()) and times[0] < times[-1]
+    return dated or ordered or bool(times.min() >= _UNIX_TIMES)
+
+
+def _within(column: Column, other: Column) -> bool:
+    values = pc.unique(column.values)
+    return 2 * _common(values, other.values) >= len(values)
+
+
+def _common(distinct: pa.Array, values: pa.Array) -> int:
+    return pc.sum(pc.is_in(distinct, values)).as_py()

@@ -1,0 +1,153 @@
+"""Which column of an edge list is which: as told, by its header, by its format, or by evidence."""
+
+import re
+from dataclasses import dataclass
+
+from ...errors import InputError, TableError, refuse_unknown
+from ...tables import TableSource, normalise_name
+from ...tables.text import FEATURE_TAIL
+from .column_guessing import find_ends, find_time, first_row_is_data
+
+_ID = r"(_?(node|id|node_?id))?"
+_NAMES = {
+    "src": rf"(src|source|from|sender|head|origin|user){_ID}|node_?(1|a)|id_?1",
+    "dst": rf"(dst|dest|destination|target|to|receiver|recipient|tail|item){_ID}|node_?(2|b)|id_?2",
+    "time": r"t|ts|time|time_?stamp|date|date_?time|unix_?(ts|time)|created_at|day|year|snapshot",
+    "feature": r"w|weight|rating",
+}
+_LETTER_PAIRS = (("u", "v"), ("u", "i"), ("i", "j"))
+_ROLE_WORDS = {"source": "src", "target": "dst", "weight": "feature", "rating": "feature"}
+_KONECT = re.compile(r"%\s*(asym|sym|bip)\s+\w+\s*")
+
+
+@dataclass(frozen=True)
+class Roles:
+    src: int
+    dst: int
+    time: int | None
+    features: tuple[int, ...]
+    basis: str
+    """How the roles were settled, to be shown to the host."""
+    undirected: bool = False
+    bipartite: bool = False
+
+
+@dataclass(frozen=True)
+class ColumnsOption:
+    """`--columns`: each role with a position or a header name."""
+
+    entries: tuple[tuple[str, int | str], ...] = ()
+
+    @classmethod
+    def parse(cls, text: str | None, temporal: bool) -> "ColumnsOption":
+        entries: list[tuple[str, int | str]] = []
+        for position, item in enumerate(text.split(",") if text else ()):
+            word, named, name = item.partition("=")
+            role = _ROLE_WORDS.get(normalise_name(word), normalise_name(word))
+            if named:
+                refuse_unknown([role], _NAMES, "role")
+            entries.append((role, normalise_name(name) if named else position))
+        needed = ["src", "dst", *(["time"] if temporal else [])]
+        if text is not None and any([role for role, _ in entries].count(n) != 1 for n in needed):
+            raise InputError(
+                f"--columns must name each of {', '.join(needed)} once, and '{text}' does not. "
+                "List the file's columns in order, with _ for one to skip (src,dst,_,time), or "
+                "match them to its header (src=from,dst=to,time=sent)."
+            )
+        return cls(tuple(entries))
+
+    def is_known(self, name: str) -> bool:
+        named = any(name == where for _, where in self.entries)
+        return named or name in set("uvij") or any(re.fullmatch(p, name) for p in _NAMES.values())
+
+
+def settle_roles(table: TableSource, told: ColumnsOption, temporal: bool) -> Roles:
+    konect = next(filter(None, map(_KONECT.fullmatch, table.comments[:1])), None)
+    kind = {"undirected": konect[1] == "sym", "bipartite": konect[1] == "bip"} if konect else {}
+    if told.entries:
+        return _as_told(table, told, temporal, kind)
+    if table.header is not None:
+        return _by_header(table, table.header, temporal)
+    if temporal and table.width < (4 if konect else 3):
+        raise _no_time(table)
+    if konect:
+        return Roles(
+            0, 1, 3 if temporal else None, (2,) if temporal else (), "KONECT's format", **kind
+        )
+    columns = table.read(range(min(table.width, 12)))
+    time = find_time(columns) if temporal else None
+    ends = find_ends(columns, time) if time is not None or not temporal else None
+    if ends is None or not (temporal or first_row_is_data(columns[ends[0]], columns[ends[1]])):
+        first = " ".join(str(column.values[0]) for column in columns)
+        raise _unsettled(
+            table,
+            f"its values do not settle which is which (the first row is {first[:80]!r})",
+            temporal,
+        )
+    return Roles(*ends, time, (), "inferred from the values; use --columns if this is wrong")
+
+
+def _as_told(
+    table: TableSource, told: ColumnsOption, temporal: bool, kind: dict[str, bool]
+) -> Roles:
+    places: dict[str, list[int]] = {role: [] for role in _NAMES}
+    for role, where in told.entries:
+        index = where if isinstance(where, int) else [*(table.header or ()), where].index(where)
+        if index >= (table.width if isinstance(where, int) else len(table.header or ())):
+            wanted = f"a column {index + 1}" if isinstance(where, int) else f"a column '{where}'"
+            raise TableError(
+                f"--columns names {wanted}, but {table.label} has {table.describe_columns()}."
+            )
+        places.get(role, []).append(index)
+    used = [index for indices in places.values() for index in indices]
+    if len(set(used)) < len(used):
+        raise InputError("--columns gives one column two roles. Give each role its own column.")
+    time = places["time"][0] if temporal else None
+    features = tuple(places["feature"]) if temporal else ()
+    return Roles(places["src"][0], places["dst"][0], time, features, "from --columns", **kind)
+
+
+def _by_header(table: TableSource, header: list[str], temporal: bool) -> Roles:
+    found = {
+        role: [index for index, name in enumerate(header) if re.fullmatch(pattern, name)]
+        for role, pattern in _NAMES.items()
+    }
+    letters = [pair for pair in _LETTER_PAIRS if all(header.count(name) == 1 for name in pair)]
+    if letters and not found["src"] and not found["dst"]:
+        found["src"], found["dst"] = ([header.index(name)] for name in letters[0])
+    for role in ("src", "dst", "time")[: 2 + temporal]:
+        if role == "time" and not found[role] and len(header) == 2:
+            raise _no_time(table)
+        if len(found[role]) != 1:
+            raise _unsettled(
+                table, f"{'several' if found[role] else 'none'} of them look like {role}", temporal
+            )
+    src, dst = found["src"][0], found["dst"][0]
+    features = (
+        range(len(header) - 1, table.width) if header[-1] == FEATURE_TAIL else found["feature"]
+    )
+    two_kinds = header[src].startswith("user") and header[dst].startswith("item")
+    time = found["time"][0] if temporal else None
+    return Roles(
+        src, dst, time, tuple(features) if temporal else (), "from the header", bipartite=two_kinds
+    )
+
+
+def _no_time(table: TableSource) -> TableError:
+    return TableError(
+        f"{table.label} has {table.describe_columns()}, and so no time. "
+        "For a static graph, pass --task link or --task node."
+    )
+
+
+def _unsettled(table: TableSource, reason: str, temporal: bool) -> TableError:
+    by_place, by_name = (
+        ("src,dst,_,time", "src=from,dst=to,time=sent")
+        if temporal
+        else ("src,dst", "src=from,dst=to")
+    )
+    static = " For a graph without times, pass --task link or --task node." if temporal else ""
+    return TableError(
+        f"{table.label} has {table.describe_columns()}, and {reason}. Say which is which with "
+        f"--columns: in order, with _ to skip one ({by_place}), or by header ({by_name}).{static}"
+    )

@@ -1,0 +1,1 @@
+"""What the server does, apart from HTTP: teams, entries, versions, boards and publishing."""

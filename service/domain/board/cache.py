@@ -1,0 +1,41 @@
+"""Keeping each pack's standings between requests."""
+
+import threading
+from collections import defaultdict
+
+from sqlalchemy import bindparam, select
+
+from ...infra.db.tables import PackRow
+from ...infra.services import Services
+from ..versions import find_version
+from .standings import Standings
+
+_REVISION = select(PackRow.revision).where(PackRow.digest == bindparam("digest"))
+
+
+class StandingsCache:
+    """The latest standings of each pack, rebuilt by the first request that finds them old."""
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._latest: dict[str, Standings] = {}
+        self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def named(self, name: str, version: int) -> Standings:
+        # Loading the pack's row would be most of the work of serving an unchanged board.
+        if known := self._latest.get(f"{name}@{version}"):
+            with self._services.db.engine.connect() as connection:
+                revision = connection.scalar(_REVISION, {"digest": known.row.digest})
+            if revision == known.row.revision:
+                return known
+        return self.of(find_version(self._services, name, version))
+
+    def of(self, row: PackRow) -> Standings:
+        # Others wait: serving them the last standings would starve the rebuild of the interpreter.
+        with self._locks[row.ref]:
+            known = self._latest.get(row.ref)
+            if known is None or known.row.revision < row.revision:
+                known = Standings(self._services, row, known)
+                known.ranked(())
+                self._latest[row.ref] = known
+            return known

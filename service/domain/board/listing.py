@@ -1,0 +1,105 @@
+"""One view of a board: sorted, filtered and paged."""
+
+import math
+from typing import Any
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, Field, model_validator
+
+from ....errors import refuse_unknown
+from ....submissions.schemas import BoardEntry, Leaderboard
+from .regions import PARAMETER_NAMES, Region, graphs_in
+from .standings import Standings
+
+
+class BoardQuery(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    sort: str = Field(
+        "headline", max_length=40, description="`headline`, or TRACK.METRIC such as `degree.auroc`"
+    )
+    has_code: bool = Field(False, description="Only entries that link to code")
+    q: str = Field("", max_length=80, description="Only entries with this in their method or team")
+    page: int = Field(1, ge=1, le=10**6)
+    per_page: int = Field(50, ge=1, le=1000)
+    nodes: float | None = None
+    beta: float | None = Field(
+        None, description="This and the other generator parameters fix a region of the grid"
+    )
+    gamma: float | None = None
+    mean_degree: float | None = None
+    features: float | None = None
+    beta_b: float | None = None
+    gamma_n: float | None = None
+    gamma_f: float | None = None
+    mean_features: float | None = None
+    classes: float | None = None
+    alpha: float | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, given: Any) -> Any:
+        """A form sends the fields that were left alone, too."""
+        return {name: value for name, value in given.items() if value != ""}
+
+    @property
+    def region(self) -> Region:
+        return tuple(
+            (name, getattr(self, name))
+            for name in PARAMETER_NAMES
+            if getattr(self, name) is not None
+        )
+
+
+def is_web_link(text: str) -> bool:
+    """Anything else, `javascript:` included, is shown as text and never followed."""
+    try:
+        parts = urlsplit(text)
+    except ValueError:
+        return False
+    return text.lower().startswith(("http://", "https://")) and bool(parts.hostname)
+
+
+def columns_of(standings: Standings) -> list[tuple[str, str]]:
+    metrics = {"nodes": ("accuracy", "macro_f1"), "ranking": ("mrr", "hits@10")}
+    return [
+        (track, metric)
+        for track in standings.pack.manifest.tracks
+        for metric in metrics.get(track, ("auroc", "ap"))
+    ]
+
+
+def region_text(board: Leaderboard) -> str:
+    return ", ".join(f"{name} {value:g}" for name, value in board.region.items())
+
+
+def leaderboard(standings: Standings, query: BoardQuery, paged: bool = True) -> Leaderboard:
+    """Baselines pass every filter and stand on every page."""
+    refuse_unknown([query.sort], ["headline", *map(".".join, columns_of(standings))], "column")
+    entries = standings.ranked(query.region)
+    if query.sort != "headline":
+        track, metric = query.sort.split(".")
+        entries = sorted(entries, key=lambda entry: -entry.tracks.get(track, {}).get(metric, -1))
+    entrants = [entry.id for entry in entries if not entry.baseline and _passes(entry, query)]
+    size = query.per_page if paged else max(len(entrants), 1)
+    pages = max(math.ceil(len(entrants) / size), 1)
+    page = min(query.page, pages)
+    shown = set(entrants[(page - 1) * size : page * size])
+    pack, graphs = standings.pack, graphs_in(standings.pack, query.region)
+    return Leaderboard(
+        pack=pack.ref,
+        digest=pack.digest,
+        answers=pack.manifest.answers,
+        closed=standings.row.closed,
+        part=standings.part,
+        region=dict(query.region),
+        blocks=pack.manifest.splits["test"].blocks if graphs is None else len(graphs),
+        conservative=standings.design.conservative,
+        total=len(entrants),
+        page=page,
+        pages=pages,
+        entries=[entry for entry in entries if entry.baseline or entry.id in shown],
+    )
+
+
+def _passes(entry: BoardEntry, query: BoardQuery) -> bool:
+    found = query.q.casefold() in f"{entry.method} {entry.team}".casefold()
+    return found and (not query.has_code or is_web_link(entry.code))

@@ -1,0 +1,39 @@
+"""Single entries and pairs of them, as the board sees them."""
+
+from ....evaluation.compare import compare_blocks
+from ....submissions.report import Comparison
+from ....submissions.schemas import Submission
+from ...infra.db.tables import SubmissionRow, TokenRow
+from ...infra.errors import Conflict
+from ...infra.services import Services
+from ..entries import find_entry, present
+from .cache import StandingsCache
+from .standings import Result, Standings
+
+
+def look_up(
+    services: Services, boards: StandingsCache, submission_id: str, viewer: TokenRow | None
+) -> tuple[Submission, SubmissionRow, Result | None]:
+    """A submission with its flags, and its result once it is scored."""
+    with services.db.read() as session:
+        row = find_entry(session, submission_id, viewer)
+        if row.status != "scored":
+            return present(session, row), row, None
+        standings = boards.of(row.pack)
+        result = standings.read_result(session, row)
+        return present(session, row, standings.flags(row, result)), row, result
+
+
+def compare_entries(
+    services: Services, standings: Standings, ids: tuple[str, str], viewer: TokenRow | None
+) -> tuple[Comparison, list[SubmissionRow]]:
+    with services.db.read() as session:
+        rows = [find_entry(session, submission_id, viewer) for submission_id in ids]
+        for row in rows:
+            if row.pack_digest != standings.row.digest or row.status != "scored":
+                raise Conflict(
+                    f"Submission {row.id} is {row.status} on {row.pack.ref}. Only entries scored "
+                    f"on {standings.row.ref} can be compared here."
+                )
+        a, b = (standings.read_result(session, row).blocks for row in rows)
+    return compare_blocks(standings.pack, a, b, standings.part), rows

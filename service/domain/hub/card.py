@@ -1,0 +1,88 @@
+"""The dataset card: viewer configuration, statistics, plots, licence and citation."""
+
+import re
+from typing import Any
+
+import yaml
+
+from ....packs.description import MODEL_RULE, TRACKS, pack_facts
+from ....packs.manifest import Manifest
+from ...infra.db.tables import PackRow
+from ..board.latex import citation
+
+_SPLIT_NAMES = {"val": "validation"}
+# The Hub refuses a card whose licence it does not know, so any other is named in the text.
+_HUB_LICENCES = re.compile(
+    r"unknown|mit|apache-2\.0|bsd-[23]-clause|gpl-[23]\.0|cc0-1\.0|odbl|odc-by|pddl"
+    r"|cc-by(-nc)?(-sa|-nd)?-4\.0"
+)
+
+
+def card_metadata(manifest: Manifest) -> dict[str, Any]:
+    """One viewer configuration for each public table, with `queries` first."""
+    configs: dict[str, dict[str, str]] = {"queries": {}}
+    for path in manifest.files_under("public"):
+        if path.endswith(".parquet"):
+            folder = path.rpartition("/")[0]
+            table, _, split = folder.partition("/")
+            configs.setdefault(table, {})[_SPLIT_NAMES.get(split, split) or "train"] = (
+                f"{folder}/*.parquet"
+            )
+    if events := configs.get("events"):
+        # Only evaluated events have a step, and the splits of one configuration must be alike.
+        configs["training_events"] = {
+            name: events.pop(name) for name in ("train", "withheld") if name in events
+        }
+    licence = manifest.provenance.licence.lower()
+    return {
+        "pretty_name": manifest.ref,
+        "license": licence if _HUB_LICENCES.fullmatch(licence) else "other",
+        "task_categories": ["graph-ml"],
+        "tags": ["linkboard", "benchmark", manifest.task],
+        "configs": [
+            {
+                "config_name": table,
+                "default": table == "queries",
+                "data_files": [{"split": s, "path": p} for s, p in splits.items()],
+            }
+            for table, splits in configs.items()
+        ],
+    }
+
+
+def dataset_card(row: PackRow, manifest: Manifest, site: str | None, hub_repo: str | None) -> str:
+    """For `hub_repo` on the Hub, or without one for the server at `site`, which sends no plots."""
+    board = f"{site.rstrip('/')}/packs/{row.name}/{row.version}" if site else None
+    source = f'"{row.ref}", server="{site or "URL"}"'
+    if hub_repo:
+        source = f'"hf://{hub_repo}@{row.version}"'
+    plots = row.plots if hub_repo else {}
+    facts = pack_facts(manifest) | {"Digest": row.digest}
+    table = "".join(f"\n| {label} | {_text(text)} |" for label, text in facts.items())
+    sections = [
+        f"---\n{yaml.safe_dump(card_metadata(manifest), sort_keys=False)}---",
+        f"# {_text(manifest.ref)}",
+        _text(manifest.description),
+        f"A Linkboard benchmark. Tag `v{manifest.version}` never moves."
+        + (f" [See the leaderboard]({board})." if board else ""),
+        f"```python\nimport linkboard\n\npack = linkboard.load({source})\n"
+        'queries = pack.queries("test")\n```',
+        "## Statistics",
+        f"| | |\n|---|---|{table}",
+        *(
+            f"![{_text(caption)}](plots/{name})\n\n{_text(caption)}"
+            for name, caption in plots.items()
+        ),
+        "## Tracks and rules",
+        "\n".join(f"- `{track}`: {TRACKS[track]}" for track in manifest.tracks),
+        MODEL_RULE,
+        "## Licence and citation",
+        f"Licence: {_text(manifest.provenance.licence)}. {_text(manifest.provenance.credit)}",
+        f"```bibtex\n{citation(row, manifest, board)}```",
+    ]
+    return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def _text(text: str) -> str:
+    """A host's words, with nothing in them that Markdown or HTML would act on."""
+    return re.sub(r"([\\`*_\[\]<>|#&!$~])", r"\\\1", " ".join(text.split()))

@@ -1,0 +1,41 @@
+"""Which files a version's repository holds. This is the one gate in front of `sealed/`."""
+
+import hashlib
+from dataclasses import dataclass
+
+from ....packs.manifest import MANIFEST_FILE, MANIFEST_PATH
+from ...infra.db.tables import PackRow
+from ...infra.services import Services
+from ...infra.storage import pack_key, plot_key
+from .card import dataset_card
+
+
+@dataclass(frozen=True)
+class RepoFile:
+    size: int
+    sha256: str
+    source: str | bytes
+    """A storage key, or the content itself."""
+
+    @classmethod
+    def of(cls, content: bytes) -> "RepoFile":
+        return cls(len(content), hashlib.sha256(content).hexdigest(), content)
+
+
+def repo_files(
+    services: Services, row: PackRow, sealed: bool, hub_repo: str | None = None
+) -> dict[str, RepoFile]:
+    """`public/` at the root, with a card; and `sealed/` if asked for, once it is closed."""
+    manifest = services.manifest(row.digest)
+    files = {
+        path.removeprefix("public/"): RepoFile(entry.size, entry.sha256, pack_key(row.digest, path))
+        for path, entry in manifest.files.items()
+        if path.startswith("public/") or (sealed and row.closed)
+    }
+    key = pack_key(row.digest, MANIFEST_PATH)
+    files[MANIFEST_FILE] = RepoFile(services.storage.size(key), row.digest, key)
+    for name in row.plots if hub_repo else ():
+        with services.storage.open(plot_key(row.digest, name)) as file:
+            files[f"plots/{name}"] = RepoFile.of(file.read())
+    card = dataset_card(row, manifest, services.settings.public_url, hub_repo)
+    return files | {"README.md": RepoFile.of(card.encode())}

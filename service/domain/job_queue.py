@@ -1,0 +1,163 @@
+"""Jobs as rows: enqueue, claim under a lease, and end exactly once."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import ColumnElement, and_, func, select, update
+from sqlalchemy.orm import Session
+
+from ...submissions.schemas import JobState
+from ..infra.db.database import after_commit
+from ..infra.db.tables import JobRow, SubmissionRow, new_id
+from ..infra.errors import NotFound
+
+if TYPE_CHECKING:
+    from ..infra.services import Services
+
+# Scoring has a queue to itself, so that nothing a host starts can delay a researcher.
+# Training has one too, so that days of it cannot keep a new board empty.
+QUEUE_OF = {
+    "score": "score",
+    "train": "train",
+    "baseline": "build",
+    "rescore": "build",
+    "generate": "build",
+    "add": "build",
+    "plots": "build",
+    "publish": "build",
+}
+QUEUES = tuple(dict.fromkeys(QUEUE_OF.values()))
+UNFINISHED = ("queued", "running")
+_LONGEST_PAUSE = 60
+
+
+class LeaseLost(Exception):
+    """The job was given to another worker, so this one's result must not count."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    id: str
+    lease: str
+    kind: str
+    subject: str
+    payload: dict[str, Any]
+
+
+def enqueue(
+    services: "Services", session: Session, kind: str, subject: str, /, **payload: Any
+) -> JobRow:
+    """Add a job in the caller's transaction, unless the same one is waiting already."""
+    waiting = session.scalars(select(JobRow).filter_by(subject=subject, kind=kind, status="queued"))
+    job = next((job for job in waiting if job.payload == payload), None)
+    if job is None:
+        job = JobRow(kind=kind, queue=QUEUE_OF[kind], subject=subject, payload=payload)
+        session.add(job)
+        session.flush()
+    after_commit(session, partial(services.broker.wake, job.queue))
+    return job
+
+
+def has_work(services: "Services", queue: str) -> bool:
+    with services.db.read() as session:
+        return session.scalar(select(JobRow.id).where(_ready(queue)).limit(1)) is not None
+
+
+def claim_next(services: "Services", queue: str) -> Claim | None:
+    oldest = select(JobRow).where(_ready(queue)).order_by(JobRow.created_at).limit(1)
+    with services.db.write() as session:
+        job = session.scalar(oldest.with_for_update(skip_locked=True))
+        if job is None:
+            return None
+        job.status, job.attempts = "running", job.attempts + 1
+        job.lease, job.lease_until = new_id(), time.time() + services.settings.lease_seconds
+        _mirror(session, job, "scoring")
+        return Claim(job.id, job.lease, job.kind, job.subject, job.payload)
+
+
+def renew(services: "Services", claim: Claim, progress: dict[str, Any] | None) -> None:
+    with services.db.write() as session:
+        job = _held(session, claim)
+        job.lease_until, job.progress = time.time() + services.settings.lease_seconds, progress
+
+
+@contextmanager
+def finishing(services: "Services", claim: Claim, **result: Any) -> Iterator[Session]:
+    """A job's results commit together with its end, and only while it holds its lease."""
+    with services.db.write() as session:
+        job = _held(session, claim)
+        job.status, job.lease, job.result, job.error = "done", None, result, None
+        yield session
+
+
+def give_up(services: "Services", claim: Claim, reason: str, retry: bool) -> None:
+    with services.db.write() as session:
+        _end_attempt(services, session, _held(session, claim), reason, retry)
+
+
+def hand_back(services: "Services", claim: Claim) -> None:
+    """For a worker that is being stopped, which is no fault of the job's."""
+    with services.db.write() as session:
+        job = _held(session, claim)
+        job.status, job.lease, job.attempts = "queued", None, job.attempts - 1
+        _mirror(session, job, "queued")
+
+
+def requeue_lost(services: "Services") -> None:
+    expired = select(JobRow).where(JobRow.status == "running", JobRow.lease_until < time.time())
+    with services.db.read() as session:  # look first: on SQLite, a write would queue behind uploads
+        if session.scalar(expired.limit(1)) is None:
+            return
+    with services.db.write() as session:
+        for job in session.scalars(expired.with_for_update(skip_locked=True)).all():
+            _end_attempt(services, session, job, "Its worker stopped answering.", retry=True)
+
+
+def queue_position(session: Session, submission_id: str) -> int:
+    own = select(func.max(JobRow.created_at)).filter_by(subject=submission_id).scalar_subquery()
+    ahead = select(func.count()).select_from(JobRow).filter_by(status="queued", queue="score")
+    return 1 + (session.scalar(ahead.where(JobRow.created_at < own)) or 0)
+
+
+def job_state(services: "Services", job_id: str) -> JobState:
+    with services.db.read() as session:
+        job = session.get(JobRow, job_id) if job_id.isalnum() else None
+    if job is None:
+        raise NotFound(f"There is no job {job_id[:40]}.")
+    return JobState.model_validate(job, from_attributes=True)
+
+
+def _ready(queue: str) -> ColumnElement[bool]:
+    return and_(JobRow.status == "queued", JobRow.queue == queue, JobRow.not_before <= time.time())
+
+
+def _held(session: Session, claim: Claim) -> JobRow:
+    job = session.get_one(JobRow, claim.id, with_for_update=True)
+    if job.lease != claim.lease:
+        raise LeaseLost
+    return job
+
+
+def _end_attempt(
+    services: "Services", session: Session, job: JobRow, reason: str, retry: bool
+) -> None:
+    job.lease, job.error = None, reason
+    if retry and job.attempts < services.settings.max_attempts:
+        job.status = "queued"
+        job.not_before = time.time() + min(2 ** (job.attempts - 1) - 1, _LONGEST_PAUSE)
+    else:
+        job.status = "failed"
+        job.error = f"{reason} It was tried {job.attempts} times." if retry else reason
+    _mirror(session, job, job.status, job.error if job.status == "failed" else None)
+
+
+def _mirror(session: Session, job: JobRow, status: str, error: str | None = None) -> None:
+    """A submission's status follows that of its first scoring."""
+    if job.kind == "score":
+        session.execute(
+            update(SubmissionRow).filter_by(id=job.subject).values(status=status, error=error)
+        )

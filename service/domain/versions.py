@@ -1,0 +1,175 @@
+"""Pack versions on a server: adding, finding and closing them, and the jobs that follow."""
+
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from sqlalchemy import func, select, update
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from ...baselines.registry import find_baseline, suited_to
+from ...errors import InputError
+from ...packs.load import load
+from ...packs.manifest import MANIFEST_FILE, MANIFEST_PATH
+from ...packs.pack import Pack
+from ...packs.progress import Progress, silent, tracked
+from ...packs.refs import MAX_VERSION, PackRef
+from ...submissions.schemas import PackDetail, PackSummary
+from ..infra.db.tables import JobRow, PackRow
+from ..infra.errors import Conflict, NotFound
+from ..infra.services import Services
+from ..infra.storage import pack_key
+from .baselines import queue_baselines
+from .job_queue import enqueue
+
+
+def add_pack(services: Services, folder: Path, progress: Progress = silent) -> tuple[PackRow, bool]:
+    """Register a built pack, and queue its baselines, plots and publishing. Also: was it new?"""
+    pack = load(folder, progress=progress)
+    if pack.store.sealed is None:
+        raise InputError(
+            f"{folder} has no sealed/ folder, so it is a researcher's copy. Add the folder that "
+            "`import` or `generate` wrote, which holds both public/ and sealed/."
+        )
+    known = _same_version(services, pack)
+    if known and _is_stored(services, known):
+        return known, False
+    others = [row for row in all_versions(services) if row.digest != pack.digest]
+    if others and not any(_is_stored(services, row) for row in others):
+        raise InputError(
+            f"The storage that this command would write to does not hold {others[0].ref}, so it "
+            "is not the server's. Nothing was added. Give this command the server's "
+            "LINKBOARD_STORAGE_URL or --home."
+        )
+    paths = pack.manifest.paths
+    services.require_room(sum(entry.size for entry in pack.manifest.files.values()))
+    for path in tracked(paths, "Storing files", len(paths), progress):
+        services.storage.put(pack_key(pack.digest, path), pack.store.locate(path))
+    if known:  # it was first added to another storage
+        return known, False
+    manifest = (pack.store.public / MANIFEST_FILE).read_bytes()
+    row = PackRow(digest=pack.digest, name=pack.name, version=pack.version, manifest=manifest)
+    try:
+        with services.db.write() as session:
+            session.add(row)
+            session.flush()
+            queue_baselines(services, session, row, [b.name for b in suited_to(pack.manifest)])
+            enqueue(services, session, "plots", row.digest)
+            if services.settings.hub_namespace:
+                queue_publishing(services, session, row)
+    except IntegrityError:
+        if known := _same_version(services, pack):  # added by another process meanwhile
+            return known, False
+        raise
+    return row, True
+
+
+def chosen_baselines(
+    services: Services, row: PackRow, names: Iterable[str], neural: bool = False
+) -> list[str]:
+    """`names` once checked, or else the heuristics that suit the pack, or its neural models."""
+    manifest = services.manifest(row.digest)
+    named = [find_baseline(name, manifest) for name in names]
+    return [baseline.name for baseline in named or suited_to(manifest, neural)]
+
+
+def queue_publishing(
+    services: Services, session: Session, row: PackRow, namespace: str | None = None
+) -> JobRow:
+    return enqueue(
+        services, session, "publish", row.digest, namespace=hub_owner(services, row, namespace)
+    )
+
+
+def hub_owner(services: Services, row: PackRow, namespace: str | None) -> str:
+    namespace = (
+        namespace or (row.hub_repo or "").partition("/")[0] or services.settings.hub_namespace
+    )
+    if not namespace:
+        raise InputError(
+            "No Hub user or organisation is named. Set LINKBOARD_HUB_NAMESPACE, or pass a "
+            "namespace."
+        )
+    return namespace
+
+
+def close_version(services: Services, row: PackRow) -> PackRow:
+    """End submissions, rank by the private part and release `sealed/`. This cannot be undone."""
+    with services.db.write() as session:
+        row = session.get_one(PackRow, row.digest, with_for_update=True)
+        if not row.closed:
+            row.closed_at, row.revision = time.time(), row.revision + 1
+            if row.hub_repo or services.settings.hub_namespace:
+                queue_publishing(services, session, row)
+    return row
+
+
+def touch(session: Session, digest: str, **changes: object) -> None:
+    """Note that what a pack's pages show has changed."""
+    session.execute(
+        update(PackRow).filter_by(digest=digest).values(revision=PackRow.revision + 1, **changes)
+    )
+
+
+def find_version(services: Services, name: str, version: int) -> PackRow:
+    with services.db.read() as session:
+        named = select(PackRow).filter_by(name=name.replace("\0", "?"))
+        if row := session.scalar(named.filter_by(version=min(version, MAX_VERSION + 1))):
+            return row
+        others = ", ".join(other.ref for other in session.scalars(named.order_by(PackRow.version)))
+    hint = f"It has {others}." if others else "`linkboard list` shows those it has."
+    raise NotFound(f"This server has no pack {name[:80]}@{version}. {hint}")
+
+
+def find_ref(services: Services, text: str) -> PackRow:
+    ref = PackRef.parse(text)
+    return find_version(services, ref.name, ref.version)
+
+
+def all_versions(services: Services, name: str | None = None) -> list[PackRow]:
+    query = select(PackRow).order_by(PackRow.name, PackRow.version.desc())
+    with services.db.read() as session:
+        return list(session.scalars(query.filter_by(name=name) if name else query))
+
+
+def next_version(services: Services, name: str) -> int:
+    with services.db.read() as session:
+        return (session.scalar(select(func.max(PackRow.version)).filter_by(name=name)) or 0) + 1
+
+
+def summary_of(services: Services, row: PackRow) -> PackSummary:
+    facts = services.manifest(row.digest).model_dump(
+        include={"task", "answers", "description", "tracks"}
+    )
+    own = ("name", "version", "ref", "digest", "closed", "hub_repo", "hub_commit")
+    return PackSummary(**facts, **{name: getattr(row, name) for name in own})
+
+
+def detail_of(services: Services, row: PackRow) -> PackDetail:
+    return PackDetail(
+        **dict(summary_of(services, row)),
+        manifest=services.manifest(row.digest),
+        versions=sorted(other.version for other in all_versions(services, row.name)),
+        max_upload_bytes=services.settings.max_upload_bytes,
+        daily_quota=services.settings.daily_quota,
+    )
+
+
+def version_taken(services: Services, name: str, version: int) -> Conflict:
+    return Conflict(
+        f"{name}@{version} already exists here with other content, and a version never changes. "
+        f"Build the pack again with --version {next_version(services, name)}."
+    )
+
+
+def _is_stored(services: Services, row: PackRow) -> bool:
+    return services.storage.exists(pack_key(row.digest, MANIFEST_PATH))
+
+
+def _same_version(services: Services, pack: Pack) -> PackRow | None:
+    with services.db.read() as session:
+        row = session.scalar(select(PackRow).filter_by(name=pack.name, version=pack.version))
+    if row and row.digest != pack.digest:
+        raise version_taken(services, pack.name, pack.version)
+    return row

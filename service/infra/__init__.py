@@ -1,0 +1,1 @@
+"""What the server stands on: its settings, database, file storage and broker."""

@@ -1,0 +1,107 @@
+"""One process's handle on a server's home: settings, database, files and broker."""
+
+import hashlib
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import IO
+
+from sqlalchemy import select
+
+from ...errors import InputError
+from ...packs.manifest import MANIFEST_FILE, Manifest
+from ...packs.pack import Pack
+from ...packs.store import PackStore
+from ...packs.verify import find_damage, require_intact
+from .broker import Broker
+from .db.database import Database
+from .db.tables import PackRow
+from .errors import DiskFull
+from .settings import Settings
+from .storage import Storage, pack_key
+
+DATABASE_FILE = "linkboard.sqlite"
+_OUTLINE = ("public/graphs/", "public/audit.json")
+
+
+class Services:
+    def __init__(self, settings: Settings, migrate: bool = True) -> None:
+        home = settings.home.expanduser().resolve()
+        self.settings = settings.model_copy(update={"home": home})
+        home.mkdir(parents=True, exist_ok=True, mode=0o700)  # it holds the hidden answers
+        self.scratch = home / "tmp"
+        self.scratch.mkdir(exist_ok=True)
+        url = settings.database_url
+        self.db = Database(url.get_secret_value() if url else f"sqlite:///{home / DATABASE_FILE}")
+        self.storage = Storage(settings.storage_url or str(home / "files"), self.scratch)
+        self.broker = Broker(settings.broker_url.get_secret_value())
+        # A digest's content never changes, so none of these can go stale.
+        self.manifest = lru_cache(maxsize=256)(self._manifest)
+        self.pack = lru_cache(maxsize=16)(self._pack)
+        self.outline = lru_cache(maxsize=64)(self._outline)
+        if migrate:
+            self.db.migrate()
+
+    @classmethod
+    def existing(cls, settings: Settings) -> "Services":
+        """For commands that make no sense on a new home, where a mistyped path would start one."""
+        if not settings.database_url and not (settings.home.expanduser() / DATABASE_FILE).is_file():
+            raise InputError(
+                f"{settings.home} is not a Linkboard home. Pass the --home that `serve` or "
+                "`admin add` was given."
+            )
+        return cls(settings)
+
+    @contextmanager
+    def workspace(self) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
+            yield Path(folder)
+
+    def require_room(self, size: int) -> None:
+        for folder in filter(None, (self.scratch, self.storage.folder)):
+            if shutil.disk_usage(folder).free < size + self.settings.disk_reserve_bytes:
+                raise DiskFull
+
+    def keep_upload(self, key: str, body: IO[bytes], size: int) -> str:
+        """Store a request's body, and give its SHA-256."""
+        self.require_room(size)
+        digest = hashlib.sha256()
+        with self.workspace() as folder:
+            with (path := folder / "upload").open("wb") as file:
+                for chunk in iter(partial(body.read, 1 << 20), b""):
+                    digest.update(chunk)
+                    file.write(chunk)
+            if not path.stat().st_size:
+                raise InputError("The upload is empty. Send the file itself as the body.")
+            self.storage.put(key, path, move=True)
+        return digest.hexdigest()
+
+    def _manifest(self, digest: str) -> Manifest:
+        with self.db.read() as session:
+            content = session.scalars(select(PackRow.manifest).filter_by(digest=digest)).one()
+        return Manifest.parse(content, f"pack {digest[:12]}")
+
+    def _pack(self, digest: str) -> Pack:
+        """The host's view, verified, for workers."""
+        return self._open(digest, ("public/", "sealed/"))
+
+    def _outline(self, digest: str) -> Pack:
+        """A public view with only what boards and pages need, so a web process stays light."""
+        return self._open(digest, _OUTLINE).public_view()
+
+    def _open(self, digest: str, prefixes: tuple[str, ...]) -> Pack:
+        manifest = self.manifest(digest)
+        root = (self.storage.folder or self.settings.home / "cache") / pack_key(digest, "")
+        files = {
+            root / path: entry
+            for path, entry in manifest.files.items()
+            if path.startswith(prefixes)
+        }
+        if not self.storage.folder:
+            for path in (root / "public" / MANIFEST_FILE, *find_damage(files)):
+                self.storage.get(pack_key(digest, path.relative_to(root).as_posix()), path)
+        require_intact(manifest.ref, files)
+        return Pack(PackStore.open(root))

@@ -1,0 +1,30 @@
+"""The job that publishes a version to the Hub."""
+
+from ...packs.progress import Progress
+from ..domain.job_queue import Claim, finishing
+from ..domain.versions import touch
+from ..infra.db.tables import PackRow
+from ..infra.services import Services
+from .plots import store_plots
+
+
+def publish(services: Services, claim: Claim, progress: Progress) -> None:
+    with services.db.read() as session:
+        row = session.get_one(PackRow, claim.subject)
+    with finishing(
+        services, claim, **publish_version(services, row, claim.payload["namespace"], progress)
+    ):
+        pass
+
+
+def publish_version(
+    services: Services, row: PackRow, namespace: str, progress: Progress
+) -> dict[str, str]:
+    """Publish with this process's Hub settings, and record the repository and commits."""
+    from ..domain.hub.publisher import Publisher
+
+    row.plots = row.plots or store_plots(services, row.digest, progress)
+    record = Publisher(services, namespace, progress).publish(row)
+    with services.db.write() as session:
+        touch(session, row.digest, **record)
+    return record

@@ -1,0 +1,82 @@
+"""What a host does from afar. Every route needs an admin token."""
+
+from flask import request
+from pydantic import BaseModel, Field
+
+from ....submissions.schemas import JobState, PackSummary, Paragraph, Submission
+from ...domain.board.lookups import look_up
+from ...domain.build_requests import queue_archive, queue_build
+from ...domain.entries import hide_entry
+from ...domain.job_queue import job_state
+from ...domain.versions import close_version, find_version, queue_publishing, summary_of
+from ..context import allow_upload, boards, caller, services
+from .routing import PACK, api_blueprint, needs_token
+
+blueprint = api_blueprint("admin", "Hosting")
+ARCHIVE_TYPES = ("application/x-tar", "application/gzip", "application/octet-stream")
+
+
+class PublishRequest(BaseModel):
+    namespace: str = Field(
+        "", pattern=r"^[A-Za-z0-9_.-]{0,96}$", description="By default LINKBOARD_HUB_NAMESPACE"
+    )
+
+
+class HideRequest(BaseModel):
+    reason: Paragraph = Field(description="Shown to the entry's team. Empty puts the entry back")
+
+
+@blueprint.post("/packs")
+@needs_token(blueprint, admin=True)
+@blueprint.output(JobState, status_code=202)
+def create_pack() -> JobState:
+    """Build a pack from a preset or spec, or take a built one as a tar archive
+
+    A worker generates, audits and registers it, then queues its baselines and its publishing.
+    """
+    if request.mimetype in ARCHIVE_TYPES:
+        allow_upload()
+        job = queue_archive(services(), request.stream, request.content_length or 0)
+    else:
+        job = queue_build(services(), request.get_json(force=True))
+    return job_state(services(), job.id)
+
+
+@blueprint.post(f"{PACK}/publish")
+@needs_token(blueprint, admin=True)
+@blueprint.input(PublishRequest, location="query", arg_name="target")
+@blueprint.output(JobState, status_code=202)
+def publish_pack(name: str, version: int, target: PublishRequest) -> JobState:
+    """Publish a version to the Hugging Face Hub"""
+    row = find_version(services(), name, version)
+    with services().db.write() as session:
+        job = queue_publishing(services(), session, row, target.namespace)
+    return job_state(services(), job.id)
+
+
+@blueprint.post(f"{PACK}/close")
+@needs_token(blueprint, admin=True)
+@blueprint.output(PackSummary)
+def close_pack(name: str, version: int) -> PackSummary:
+    """Close a version for good: rank by the private part, and release the answers"""
+    return summary_of(
+        services(), close_version(services(), find_version(services(), name, version))
+    )
+
+
+@blueprint.post("/submissions/<submission_id>/hide")
+@needs_token(blueprint, admin=True)
+@blueprint.input(HideRequest, arg_name="order")
+@blueprint.output(Submission)
+def hide_submission(submission_id: str, order: HideRequest) -> Submission:
+    """Take an entry off the board, or put it back"""
+    hide_entry(services(), submission_id, order.reason or None)
+    return look_up(services(), boards(), submission_id, caller())[0]
+
+
+@blueprint.get("/jobs/<job_id>")
+@needs_token(blueprint, admin=True)
+@blueprint.output(JobState)
+def read_job(job_id: str) -> JobState:
+    """Follow a job's progress"""
+    return job_state(services(), job_id)

@@ -1,0 +1,93 @@
+"""Packs and their boards."""
+
+from flask import Response
+from pydantic import BaseModel, Field
+
+from ....submissions.report import Comparison
+from ....submissions.schemas import Leaderboard, PackDetail, PackList
+from ...domain.board.analysis import MAX_ENTRIES, Analysis, analyse
+from ...domain.board.exports import MEDIA_TYPES, export
+from ...domain.board.listing import BoardQuery, leaderboard
+from ...domain.board.lookups import compare_entries
+from ...domain.versions import all_versions, detail_of, find_version, summary_of
+from ...infra.errors import NotFound
+from ..context import services, site_url, standings_of, viewer
+from .routing import PACK, api_blueprint, heeds_token, text_reply
+
+blueprint = api_blueprint("packs", "Packs and boards")
+
+
+class Pair(BaseModel):
+    a: str = Field(max_length=40, description="A submission's id")
+    b: str = Field(max_length=40)
+
+
+class Selection(BaseModel):
+    entries: str = Field(
+        "",
+        max_length=200,
+        description=f"Up to {MAX_ENTRIES} ids of entries on the board, joined by commas",
+    )
+
+
+@blueprint.get("/packs")
+@blueprint.output(PackList)
+def list_packs() -> PackList:
+    """List every version of every pack"""
+    return PackList(packs=[summary_of(services(), row) for row in all_versions(services())])
+
+
+@blueprint.get(PACK)
+@blueprint.output(PackDetail)
+def describe_pack(name: str, version: int) -> PackDetail:
+    """Describe a pack, with its manifest"""
+    return detail_of(services(), find_version(services(), name, version))
+
+
+@blueprint.get(f"{PACK}/leaderboard")
+@blueprint.input(BoardQuery, location="query", arg_name="query")
+@blueprint.output(Leaderboard)
+def read_board(name: str, version: int, query: BoardQuery) -> Response:
+    """Read the board: each method's best entry, beside the baselines"""
+    standings = standings_of(name, version)
+    body = standings.remembered(
+        query, lambda: leaderboard(standings, query).model_dump_json().encode()
+    )
+    return Response(body, mimetype="application/json")
+
+
+@blueprint.get(f"{PACK}/leaderboard.<kind>")
+@blueprint.input(BoardQuery, location="query", arg_name="query")
+@blueprint.doc(responses=text_reply("The export", *MEDIA_TYPES.values()))
+def export_board(name: str, version: int, kind: str, query: BoardQuery) -> Response:
+    """Export the whole board as csv, as a LaTeX table (tex), or its citation (bib)"""
+    standings = standings_of(name, version)
+    if kind not in MEDIA_TYPES:
+        raise NotFound(f"A board is exported as {', '.join(MEDIA_TYPES)}, not as '{kind[:20]}'.")
+    text = export(
+        kind,
+        standings,
+        leaderboard(standings, query, paged=False),
+        f"{site_url()}/packs/{name}/{version}",
+    )
+    download = {
+        "Content-Disposition": f'attachment; filename="{standings.row.name}-v{version}.{kind}"'
+    }
+    return Response(text, content_type=f"{MEDIA_TYPES[kind]}; charset=utf-8", headers=download)
+
+
+@blueprint.get(f"{PACK}/compare")
+@heeds_token(blueprint)
+@blueprint.input(Pair, location="query", arg_name="pair")
+@blueprint.output(Comparison)
+def compare(name: str, version: int, pair: Pair) -> Comparison:
+    """Compare two entries block by block"""
+    return compare_entries(services(), standings_of(name, version), (pair.a, pair.b), viewer())[0]
+
+
+@blueprint.get(f"{PACK}/analysis")
+@blueprint.input(Selection, location="query", arg_name="selection")
+@blueprint.output(Analysis)
+def read_analysis(name: str, version: int, selection: Selection) -> Analysis:
+    """Read results by generator parameter, or by kind of negative"""
+    return analyse(standings_of(name, version), selection.entries.split(","))

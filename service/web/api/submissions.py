@@ -1,0 +1,59 @@
+"""Sending predictions, and following them."""
+
+from flask import request
+
+from ....errors import InputError
+from ....submissions.schemas import EntryChange, EntryDetails, Submission
+from ...domain.board.lookups import look_up
+from ...domain.entries import change_entry
+from ...domain.rate_limits import count_upload
+from ...domain.uploads import accept
+from ...domain.versions import find_version
+from ..context import address, allow_upload, boards, caller, services, team_of, viewer
+from .routing import PACK, api_blueprint, heeds_token, needs_token
+
+blueprint = api_blueprint("submissions", "Submissions")
+
+
+@blueprint.post(f"{PACK}/submissions")
+@needs_token(blueprint)
+@blueprint.input(EntryDetails, location="query", arg_name="details")
+@blueprint.output(Submission, status_code=202)
+def submit(name: str, version: int, details: EntryDetails) -> Submission:
+    """Submit test predictions
+
+    The body is the file itself. The same file for the same method returns the same submission.
+    """
+    token = caller()
+    pack = find_version(services(), name, version)
+    count_upload(services(), address(), team_of(token))
+    if request.mimetype == "multipart/form-data":
+        raise InputError(
+            "Send the file itself as the body, not a form. With curl: --data-binary @FILE."
+        )
+    allow_upload()
+    row = accept(
+        services(), pack, team_of(token), details, request.stream, request.content_length or 0
+    )
+    return look_up(services(), boards(), row.id, token)[0]
+
+
+@blueprint.get("/submissions/<submission_id>")
+@heeds_token(blueprint)
+@blueprint.output(Submission)
+def read_submission(submission_id: str) -> Submission:
+    """Read a submission's status, and its report or error
+
+    One that is not public needs its team's token.
+    """
+    return look_up(services(), boards(), submission_id, viewer())[0]
+
+
+@blueprint.patch("/submissions/<submission_id>")
+@needs_token(blueprint)
+@blueprint.input(EntryChange, arg_name="change")
+@blueprint.output(Submission)
+def change_submission(submission_id: str, change: EntryChange) -> Submission:
+    """Publish, withdraw or describe one of your team's entries"""
+    change_entry(services(), submission_id, caller(), change)
+    return look_up(services(), boards(), submission_id, caller())[0]

@@ -1,0 +1,75 @@
+"""The web application: the API, the Hub's download routes and the pages."""
+
+import logging
+import time
+from importlib.metadata import version
+
+from apiflask import APIFlask, HTTPError
+from flask import Response, g, request
+from werkzeug.exceptions import HTTPException
+
+from ..domain.board.cache import StandingsCache
+from ..infra.services import Services
+from . import hub_routes, monitoring
+from .api import admin, packs, submissions, teams
+from .api.routing import BEARER, complete_spec
+from .error_replies import reply_to
+from .pages import account, api_docs, browse, rendering
+
+log = logging.getLogger("linkboard.web")
+_MAX_DOCUMENT_BYTES = 2**20
+_ROUTES = (packs, submissions, teams, admin, monitoring, hub_routes, browse, account, api_docs)
+_POLICY = (
+    "default-src 'self'; img-src 'self' data:; form-action 'self'; frame-ancestors 'none'; "
+    "base-uri 'none'"
+)
+
+
+def create_app(services: Services) -> APIFlask:
+    app = APIFlask(
+        __name__,
+        title="Linkboard",
+        version=version("linkboard"),
+        docs_path=None,  # APIFlask's own page loads from a CDN
+        template_folder="pages/templates",
+        static_folder="pages/static",
+        static_url_path="/static",
+    )
+    app.config.update(
+        OPENAPI_VERSION="3.1.0",
+        DESCRIPTION="The API behind [these boards](/). Sign up below to get a token.",
+        AUTO_SERVERS=False,
+        SECURITY_SCHEMES={BEARER: {"type": "http", "scheme": "bearer"}},
+        MAX_CONTENT_LENGTH=_MAX_DOCUMENT_BYTES,
+        SEND_FILE_MAX_AGE_DEFAULT=300,
+    )
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    metrics = monitoring.Metrics(services)
+    app.extensions |= {
+        "linkboard.services": services,
+        "linkboard.boards": StandingsCache(services),
+        "linkboard.metrics": metrics,
+    }
+    for module in _ROUTES:
+        app.register_blueprint(module.blueprint)
+    rendering.install(app)
+    app.spec_processor(complete_spec)
+    for kind in (Exception, HTTPError, HTTPException):
+        app.register_error_handler(kind, reply_to)
+
+    @app.before_request
+    def begin() -> None:
+        g.started = time.perf_counter()
+
+    @app.after_request
+    def finish(response: Response) -> Response:
+        response.headers.setdefault("Content-Security-Policy", _POLICY)
+        response.headers["X-Content-Type-Options"] = "nosniff"
+        response.headers["Referrer-Policy"] = "same-origin"
+        seconds = time.perf_counter() - g.get("started", time.perf_counter())
+        metrics.requests.labels(request.endpoint or "none", response.status_code).observe(seconds)
+        if request.method not in ("GET", "HEAD"):
+            log.info("%s %a %s in %.3f s", request.method, request.path, response.status, seconds)
+        return response
+
+    return app

@@ -1,0 +1,64 @@
+"""What a request handler needs to know: the host, the caller, and this server's address."""
+
+from flask import current_app, request
+
+from ..domain.board.cache import StandingsCache
+from ..domain.board.standings import Standings
+from ..domain.teams import authenticate
+from ..infra.db.tables import TokenRow
+from ..infra.errors import Forbidden, Unauthorised
+from ..infra.services import Services
+
+
+def services() -> Services:
+    return current_app.extensions["linkboard.services"]
+
+
+def boards() -> StandingsCache:
+    return current_app.extensions["linkboard.boards"]
+
+
+def standings_of(name: str, version: int) -> Standings:
+    return boards().named(name, version)
+
+
+def site_url() -> str:
+    return (services().settings.public_url or request.url_root).rstrip("/")
+
+
+def address() -> str:
+    return request.remote_addr or "unknown"
+
+
+def allow_upload() -> None:
+    """Let this request's body be a file, and so larger than any document."""
+    # Werkzeug refuses a stream that reaches its limit, and ours is the largest size allowed.
+    request.max_content_length = services().settings.max_upload_bytes + 1
+
+
+def viewer() -> TokenRow | None:
+    """Whoever the bearer token says. A wrong token is an error, and none is nobody."""
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    return authenticate(services(), token.strip()) if scheme.lower() == "bearer" and token else None
+
+
+def caller() -> TokenRow:
+    if (token := viewer()) is None:
+        raise Unauthorised(
+            "This needs a token, sent as the header 'Authorization: Bearer TOKEN'. "
+            "`linkboard signup TEAM` gets one."
+        )
+    return token
+
+
+def team_of(token: TokenRow) -> str:
+    if token.team_id is None:
+        raise Forbidden("An admin token belongs to no team. Use a team's token for this.")
+    return token.team_id
+
+
+def require_admin() -> None:
+    if caller().kind != "admin":
+        raise Forbidden(
+            "This needs an admin token. The host makes one with `linkboard admin token`."
+        )

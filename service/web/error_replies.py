@@ -1,0 +1,85 @@
+"""Every failure as one shape of JSON, or as a page for a browser."""
+
+import logging
+from typing import Any
+
+from apiflask import HTTPError
+from flask import Response, jsonify, make_response, render_template, request
+from pydantic import ValidationError
+from sqlalchemy.exc import InterfaceError, OperationalError, TimeoutError
+from werkzeug.exceptions import HTTPException, MethodNotAllowed
+
+from ...errors import InputError, explain, plain_finding
+from ..infra.errors import DiskFull, Refusal, TooMany, is_disk_full
+
+log = logging.getLogger("linkboard.web")
+_JSON_PATHS = ("/api/", "/datasets/", "/healthz", "/metrics", "/openapi.json")
+
+
+def reply_to(error: Exception) -> Response:
+    status, code, message = _classify(error)
+    if request.path.startswith(_JSON_PATHS):
+        response = jsonify(error={"code": code, "message": message})
+    else:
+        response = make_response(render_template("error.html", status=status, message=message))
+    response.status_code = status
+    if isinstance(error, TooMany) or status == 503:
+        response.headers["Retry-After"] = str(getattr(error, "retry_after", 2))
+    if isinstance(error, MethodNotAllowed):
+        response.allow.update(error.valid_methods or ())
+    if status == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    if hub_code := getattr(error, "hub_code", None):
+        response.headers["X-Error-Code"] = hub_code
+    return response
+
+
+def _classify(error: Exception) -> tuple[int, str, str]:
+    if is_disk_full(error):
+        log.error("The disk is full")
+        error = DiskFull()
+    if isinstance(error, Refusal):
+        return error.status, error.code, str(error)
+    if isinstance(error, InputError):
+        return 422, error.code, str(error)
+    if isinstance(error, ValidationError) and request.blueprint in ("pages", "account"):
+        return 422, InputError.code, explain(error)  # pages check their forms themselves
+    if isinstance(error, HTTPError):
+        return error.status_code, InputError.code, _findings(error.detail) or str(error.message)
+    if isinstance(error, HTTPException):
+        message = (
+            "There is nothing at this address. /docs lists the API's routes."
+            if error.code == 404
+            else error.description
+        )
+        return error.code or 500, error.name.lower().replace(" ", "_"), str(message)
+    if isinstance(error, OperationalError | InterfaceError | TimeoutError | ConnectionError):
+        log.warning("A service is unavailable: %s", str(error).splitlines()[0])
+        return (
+            503,
+            "unavailable",
+            "The server's database or file storage is not answering. Try again shortly; "
+            "repeating a request is safe.",
+        )
+    log.error("Request to %s failed", request.path, exc_info=error)
+    if isinstance(error, FileNotFoundError):
+        return (
+            500,
+            "file_missing",
+            "A file is missing from the server's storage. Its host should check that every "
+            "process has the same LINKBOARD_STORAGE_URL, and add the pack again.",
+        )
+    return (
+        500,
+        "internal_error",
+        "Linkboard met a fault of its own. The server's log has the details; please tell its host.",
+    )
+
+
+def _findings(detail: Any) -> str:
+    return "; ".join(
+        f"{'the body' if field == '_schema' else field}: {plain_finding(message)}"
+        for fields in (detail or {}).values()
+        for field, messages in fields.items()
+        for message in messages
+    )

@@ -1,0 +1,121 @@
+"""/healthz and /metrics. Both read the database, so any web process gives the same answer."""
+
+import time
+from collections.abc import Iterator
+from typing import Literal
+
+from apiflask import APIBlueprint
+from flask import Response, current_app
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Histogram, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+from pydantic import BaseModel, Field
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from ..domain.job_queue import QUEUES
+from ..infra.db.tables import JobRow, SubmissionRow
+from ..infra.services import Services
+from ..jobs.worker import live_workers
+from .api.routing import text_reply
+from .context import services
+
+blueprint = APIBlueprint("monitoring", __name__, tag="Operations")
+
+
+class Heartbeat(BaseModel):
+    queue: str
+    device: str
+    seconds_ago: float
+
+
+class Health(BaseModel):
+    status: Literal["ok", "degraded"] = Field(
+        description="Degraded: uploads are kept, but some queue has no worker"
+    )
+    broker_reachable: bool = Field(description="Whether this process's latest message went through")
+    workers: list[Heartbeat]
+    queued: dict[str, int]
+
+
+class Metrics(Collector):
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self.registry = CollectorRegistry()
+        self.registry.register(self)
+        self.requests = Histogram(
+            "linkboard_request_seconds",
+            "Requests to this process",
+            ["route", "status"],
+            registry=self.registry,
+        )
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        counted = {
+            "submissions": [SubmissionRow.status],
+            "jobs": [JobRow.queue, JobRow.status],
+        }
+        with self._services.db.read() as session:
+            for name, columns in counted.items():
+                family = GaugeMetricFamily(
+                    f"linkboard_{name}", f"All {name}", labels=[c.key for c in columns]
+                )
+                for *labels, count in session.execute(
+                    select(*columns, func.count()).group_by(*columns)
+                ):
+                    family.add_metric(labels, count)
+                yield family
+            alive = [worker.queue for worker in _heartbeats(session)]
+            workers = GaugeMetricFamily(
+                "linkboard_workers", "Workers with a recent heartbeat", labels=["queue"]
+            )
+            waiting = GaugeMetricFamily(
+                "linkboard_oldest_queued_seconds", "Longest present wait", labels=["queue"]
+            )
+            for queue in QUEUES:
+                oldest = session.scalar(
+                    select(func.min(JobRow.created_at)).filter_by(status="queued", queue=queue)
+                )
+                workers.add_metric([queue], alive.count(queue))
+                waiting.add_metric([queue], time.time() - oldest if oldest else 0)
+        yield from (workers, waiting)
+
+
+@blueprint.get("/healthz")
+@blueprint.output(Health)
+def health() -> Health:
+    """Check the server: 200 while it can take uploads, 503 when its database is down"""
+    with services().db.read() as session:
+        workers = _heartbeats(session)
+        waiting = (
+            select(JobRow.queue, func.count()).filter_by(status="queued").group_by(JobRow.queue)
+        )
+        queued = dict.fromkeys(QUEUES, 0) | dict(iter(session.execute(waiting)))
+    staffed = {worker.queue for worker in workers} == set(QUEUES)
+    return Health(
+        status="ok" if staffed else "degraded",
+        broker_reachable=services().broker.reachable,
+        workers=workers,
+        queued=queued,
+    )
+
+
+@blueprint.get("/metrics")
+@blueprint.doc(responses=text_reply("Prometheus' text format", "text/plain"))
+def metrics() -> Response:
+    """Read metrics for Prometheus"""
+    return Response(
+        generate_latest(current_app.extensions["linkboard.metrics"].registry),
+        content_type=CONTENT_TYPE_LATEST,
+    )
+
+
+def _heartbeats(session: Session) -> list[Heartbeat]:
+    return [
+        Heartbeat(
+            queue=worker.queue,
+            device=worker.device,
+            seconds_ago=round(time.time() - worker.seen_at, 1),
+        )
+        for worker in live_workers(session)
+    ]

@@ -1,0 +1,151 @@
+"""The pages that anyone can read."""
+
+from typing import Any
+
+from apiflask import APIBlueprint
+from flask import Response, render_template, request
+
+from ....errors import InputError
+from ....packs.description import audit_rows, pack_facts
+from ...domain.board.analysis import MAX_ENTRIES, analyse, analyse_grid
+from ...domain.board.listing import BoardQuery, columns_of, leaderboard
+from ...domain.board.lookups import compare_entries, look_up
+from ...domain.board.regions import named_regions, swept
+from ...domain.board.standings import Standings
+from ...domain.entries import entry_counts, team_page
+from ...domain.versions import all_versions, find_version
+from ...infra.errors import NotFound
+from ...infra.storage import plot_key
+from ..api.routing import PACK
+from ..context import boards, services, site_url, standings_of
+from .session import signed_in
+
+blueprint = APIBlueprint("pages", __name__, enable_openapi=False)
+
+
+def pack_context(standings: Standings) -> dict[str, Any]:
+    return {
+        "pack": standings.row,
+        "manifest": standings.pack.manifest,
+        "columns": columns_of(standings),
+    }
+
+
+def _board_query() -> BoardQuery:
+    """Unlike the API, a page overlooks what it does not know: shared links pick up trackers."""
+    return BoardQuery.model_validate(
+        {k: v for k, v in request.args.items() if k in BoardQuery.model_fields}
+    )
+
+
+@blueprint.get("/")
+def index() -> str:
+    """The list of packs"""
+    packs = [(row, services().manifest(row.digest)) for row in all_versions(services())]
+    return render_template("index.html", packs=packs, counts=entry_counts(services()))
+
+
+@blueprint.get(PACK)
+def board(name: str, version: int) -> Response:
+    """The board"""
+    standings, query = standings_of(name, version), _board_query()
+
+    def render() -> bytes:
+        manifest, problem = standings.pack.manifest, None
+        try:
+            listing = leaderboard(standings, query)
+        except InputError as error:  # keep the filters on the page, to be corrected
+            listing, problem = None, str(error)
+        return render_template(
+            "board.html",
+            **pack_context(standings),
+            board=listing,
+            problem=problem,
+            query=query,
+            filters=query.model_dump(exclude_defaults=True, exclude={"page"}),
+            swept=swept(manifest),
+            regions=named_regions(manifest),
+        ).encode()
+
+    return Response(standings.remembered(("page", query, site_url()), render))
+
+
+@blueprint.get(f"{PACK}/about")
+def about(name: str, version: int) -> str:
+    """Statistics, plots, audit, rules and commands"""
+    standings = standings_of(name, version)
+    audit = standings.pack.audit()
+    return render_template(
+        "about.html",
+        **pack_context(standings),
+        facts=pack_facts(standings.pack.manifest),
+        invariants=audit["invariants"],
+        shortcuts=audit_rows(audit),
+        versions=all_versions(services(), name),
+        quota=services().settings.daily_quota,
+    )
+
+
+@blueprint.get(f"{PACK}/plots/<file>")
+def plot(name: str, version: int, file: str) -> Response:
+    """One of the pack's plots"""
+    row = find_version(services(), name, version)
+    if file not in row.plots:
+        raise NotFound(f"{row.ref} has no such plot.")
+    with services().storage.open(plot_key(row.digest, file)) as image:
+        return Response(image.read(), mimetype="image/png")
+
+
+@blueprint.get(f"{PACK}/analysis")
+def analysis(name: str, version: int) -> str:
+    """Results by parameter, or by kind of negative"""
+    standings = standings_of(name, version)
+    found = analyse(standings, request.args.getlist("entry"))
+    return render_template(
+        "analysis.html", **pack_context(standings), analysis=found, most=MAX_ENTRIES
+    )
+
+
+@blueprint.get(f"{PACK}/compare")
+def compare(name: str, version: int) -> str:
+    """Two entries compared"""
+    standings = standings_of(name, version)
+    ids = request.args.getlist("entry") or [
+        request.args[side] for side in "ab" if side in request.args
+    ]
+    if len(ids) != 2:
+        raise InputError(
+            f"A comparison takes two entries, and {len(ids)} were chosen. Go back and tick "
+            "exactly two."
+        )
+    comparison, rows = compare_entries(services(), standings, (ids[0], ids[1]), signed_in())
+    return render_template(
+        "compare.html", **pack_context(standings), comparison=comparison, a=rows[0], b=rows[1]
+    )
+
+
+@blueprint.get("/submissions/<submission_id>")
+def submission(submission_id: str) -> str:
+    """A submission's status, report and plots"""
+    viewer = signed_in()
+    entry, row, result = look_up(services(), boards(), submission_id, viewer)
+    standings = boards().of(row.pack)
+    return render_template(
+        "submission.html",
+        **pack_context(standings),
+        entry=entry,
+        report=result and result.report,
+        grid=result and analyse_grid(standings, [result.headline]),
+        rivals=[
+            other
+            for other in standings.ranked(())
+            if other.id != entry.id and (other.baseline or (other.rank or 0) <= 20)
+        ],
+        own=viewer is not None and viewer.team_id == entry.team_id,
+    )
+
+
+@blueprint.get("/teams/<team_id>")
+def team(team_id: str) -> str:
+    """A team's entries"""
+    return render_template("team.html", team=team_page(services(), team_id, signed_in()))

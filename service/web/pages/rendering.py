@@ -1,0 +1,54 @@
+"""What templates can call."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from flask import Flask, request, url_for
+
+from ....packs import description
+from ...domain.board.listing import is_web_link
+from ...domain.board.regions import PARAMETER_NAMES
+from ..context import site_url
+from .charts import Scale
+
+STATIC_COPY = "linkboard.static_copy"
+"""Set in the WSGI environment by `admin export`, whose pages leave out what needs a server."""
+
+
+def install(app: Flask) -> None:
+    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app.jinja_env.globals |= {
+        "METRICS": description.METRICS,
+        "MODEL_RULE": description.MODEL_RULE,
+        "PARAMETER_NAMES": PARAMETER_NAMES,
+        "TASKS": description.TASKS,
+        "TRACKS": description.TRACKS,
+        "Scale": Scale,
+        "headline_name": description.headline_name,
+        "live": lambda: not request.environ.get(STATIC_COPY),
+        "pack_url": _pack_url,
+        "site_url": site_url,
+    }
+    app.jinja_env.filters |= {"score": _score, "signed": _signed, "p_value": _p_value, "day": _day}
+    app.jinja_env.tests["web_link"] = is_web_link
+
+
+def _pack_url(endpoint: str, pack: Any, **values: Any) -> str:
+    return url_for(endpoint, name=pack.name, version=pack.version, **dict(sorted(values.items())))
+
+
+def _score(value: float | None, digits: int = 4) -> str:
+    return "–" if value is None else f"{value:.{digits}f}"
+
+
+def _signed(value: float | None, digits: int = 4) -> str:
+    return "–" if value is None else f"{value:+.{digits}f}".replace("-", "−")
+
+
+def _p_value(value: float | None) -> str:
+    return "–" if value is None else "< 0.0001" if value < 0.0001 else f"{value:.2g}"
+
+
+def _day(moment: datetime | float) -> str:
+    when = moment if isinstance(moment, datetime) else datetime.fromtimestamp(moment, UTC)
+    return f"{when:%Y-%m-%d}"

@@ -1,0 +1,73 @@
+"""`admin export`: the site as plain files that open from any folder or web server."""
+
+import html
+import posixpath
+import re
+from collections import deque
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+from ....errors import ServerError
+from ....packs.atomic import require_vacant, staged
+from ....packs.progress import Progress, silent, tracked
+from ...domain.hub.contents import repo_files
+from ...domain.versions import all_versions
+from ...infra.services import Services
+from ..app import create_app
+from .rendering import STATIC_COPY
+
+# Templates escape quotes in users' text, so only our own links can match.
+_LINK = re.compile(r'\b(href|src)="(/[^"]*)"')
+
+
+def export_site(services: Services, out: Path, progress: Progress = silent) -> int:
+    """Copy what an anonymous visitor can reach, and the packs. Returns the number of pages."""
+    require_vacant(out)
+    with staged(out) as draft:
+        pages = _copy_pages(services, draft, progress)
+        rows = all_versions(services)
+        for row in tracked(rows, "Copying packs", len(rows), progress):
+            for path, file in repo_files(services, row, sealed=True).items():
+                if isinstance(file.source, str):
+                    services.storage.get(file.source, draft / "data" / row.ref / path)
+    return pages
+
+
+def _copy_pages(services: Services, folder: Path, progress: Progress) -> int:
+    browser = create_app(services).test_client()
+    seen, waiting = {"/"}, deque(["/"])
+    while waiting:
+        url = waiting.popleft()
+        reply = browser.get(url, environ_overrides={STATIC_COPY: True})
+        if reply.status_code not in (200, 404):  # an entry may be withdrawn meanwhile
+            raise ServerError(f"{url} answered {reply.status}, so no copy was made.")
+        content, here = reply.get_data(), _file_for(url)
+        if reply.mimetype == "text/html":
+            links = {html.unescape(match[2]) for match in _LINK.finditer(reply.text)}
+            waiting += sorted(links - seen)
+            seen |= links
+            content = _with_relative_links(reply.text, here).encode()
+        (folder / here).parent.mkdir(parents=True, exist_ok=True)
+        (folder / here).write_bytes(content)
+        progress("Copying pages", len(seen) - len(waiting), len(seen))
+    return len(seen)
+
+
+def _with_relative_links(page: str, here: str) -> str:
+    def relative(match: re.Match[str]) -> str:
+        target = _file_for(html.unescape(match[2]))
+        return f'{match[1]}="{posixpath.relpath(f"/{target}", f"/{posixpath.dirname(here)}")}"'
+
+    return _LINK.sub(relative, page)
+
+
+def _file_for(url: str) -> str:
+    """`/packs/a/1?page=2` is kept as `packs/a/1/index-page-2.html`."""
+    parts = urlsplit(url)
+    stem, suffix = posixpath.splitext(parts.path.strip("/"))
+    if not suffix:
+        stem, suffix = (
+            (stem, ".json") if stem.startswith("api/") else (posixpath.join(stem, "index"), ".html")
+        )
+    query = "".join(f"-{name}-{value}" for name, value in parse_qsl(parts.query))
+    return stem + re.sub(r"[^\w.-]", "_", query) + suffix

@@ -1,0 +1,88 @@
+"""New packs, ordered through the API or added from a folder."""
+
+import io
+import tarfile
+
+import pytest
+
+import linkboard
+from tests.support.packs import tiny_pack, tiny_spec
+
+
+def order(site, **request):
+    admin = site.admin()
+    reply = site.call("POST", "/api/v1/packs", admin, **request)
+    assert (reply.status_code, reply.json["status"]) == (202, "queued")
+    return lambda: site.get(f"/api/v1/jobs/{reply.json['id']}", admin).json
+
+
+def archive(members):
+    with tarfile.open(fileobj=(content := io.BytesIO()), mode="w:gz") as tar:
+        for name, data in members.items():
+            (member := tarfile.TarInfo(name)).size = len(data)
+            tar.addfile(member, io.BytesIO(data))
+    return {"data": content.getvalue(), "content_type": "application/gzip"}
+
+
+def test_a_spec_becomes_the_next_version_with_its_baselines(site, tiny):
+    jobs = [order(site, json=request) for request in (tiny_spec(), {"spec": tiny_spec()})]
+    site.work("train", "score")
+    assert site.get("/api/v1/packs/tiny-link/1").json["versions"] == [1]
+    site.work()
+    assert [job()["result"]["pack"] for job in jobs] == ["tiny-link@2", "tiny-link@3"]
+    described = site.get("/api/v1/packs/tiny-link/3").json
+    assert (described["versions"], described["answers"]) == ([1, 2, 3], "hidden")
+    assert "public/audit.json" in described["manifest"]["files"]
+    board = site.get("/api/v1/packs/tiny-link/3/leaderboard").json
+    assert "adamic-adar" in [entry["method"] for entry in board["entries"]]
+
+
+@pytest.mark.parametrize(
+    ("document", "status", "complaint"),
+    [
+        ({}, 422, "either a preset or a spec"),
+        ({"preset": "hypnf-lp-min"}, 422, "hypnf-lp-mini"),
+        ({"preset": "../../pyproject"}, 422, "no preset"),
+        (tiny_spec(beta=0.5), 422, "beta"),
+        (tiny_spec(name="Not A Name"), 422, "cannot name a pack"),
+        ({"spec": tiny_spec(), "seed": 1, "answers": "hidden"}, 422, "seed"),
+        ({"spec": tiny_spec(), "version": 1}, 409, "--version 2"),
+    ],
+)
+def test_a_bad_order_is_refused_before_any_work(plain_site, tiny, document, status, complaint):
+    plain_site.add(tiny)
+    reply = plain_site.call("POST", "/api/v1/packs", plain_site.admin(), json=document)
+    assert reply.status_code == status
+    assert complaint in reply.json["error"]["message"]
+    assert not plain_site.jobs()
+
+
+def test_a_built_pack_is_taken_as_an_archive(plain_site, tiny):
+    root = tiny.store.public.parent
+    files = {f"p/{f.relative_to(root)}": f.read_bytes() for f in root.rglob("*") if f.is_file()}
+    job = order(plain_site, **archive(files))
+    plain_site.work("build")
+    assert job()["result"] == {"pack": tiny.ref, "digest": tiny.digest}
+    assert plain_site.stored("incoming") == []
+
+
+@pytest.mark.parametrize(
+    ("members", "complaint"),
+    [
+        ({"notes.txt": b"x"}, "must hold one pack"),
+        ({"../escaped": b"x"}, "not a whole tar archive"),
+        ({"zeros": bytes(2**25)}, "expands to over"),
+    ],
+)
+def test_a_bad_archive_fails_and_leaves_nothing(plain_site, members, complaint):
+    job = order(plain_site, **archive(members))
+    plain_site.work()
+    assert complaint in job()["error"]
+    assert plain_site.stored("incoming") == [*plain_site.services.scratch.iterdir()] == []
+
+
+def test_a_version_never_takes_other_content(site, tiny, tmp_path):
+    assert site.add(tiny).digest == tiny.digest
+    with pytest.raises(linkboard.LinkboardError, match="--version 2"):
+        site.add(tiny_pack(tmp_path / "other"))
+    assert site.stored("packs") == [tiny.digest]

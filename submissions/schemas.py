@@ -2,7 +2,7 @@
 
 import unicodedata
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
 
@@ -157,19 +157,3 @@ class Leaderboard(BaseModel):
     page: int
     pages: int
     entries: list[BoardEntry]
-
-
-class JobProgress(BaseModel):
-    stage: str
-    done: int
-    total: int
-
-
-class JobState(BaseModel):
-    id: str
-    kind: str
-    status: Literal["queued", "running", "done", "failed"]
-    attempts: int
-    progress: JobProgress | None
-    result: dict[str, Any] | None
-    error: str | None

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import ColumnElement, and_, func, select, update
 from sqlalchemy.orm import Session
 
-from ...submissions.schemas import JobState
 from ..infra.db.database import after_commit
 from ..infra.db.tables import JobRow, SubmissionRow, new_id
 from ..infra.errors import NotFound
+from .job_states import JobState
 
 if TYPE_CHECKING:
     from ..infra.services import Services

@@ -6,8 +6,8 @@ from contextlib import ExitStack
 
 from ...errors import ServerError
 from ...packs.progress import Progress
-from ...submissions.schemas import JobState
 from ..domain.job_queue import UNFINISHED, job_state
+from ..domain.job_states import JobState
 from ..infra.db.tables import JobRow
 from ..infra.services import Services
 from .worker import live_workers, working

@@ -3,11 +3,12 @@
 from flask import request
 from pydantic import BaseModel, Field
 
-from ....submissions.schemas import JobState, PackSummary, Paragraph, Submission
+from ....submissions.schemas import PackSummary, Paragraph, Submission
 from ...domain.board.lookups import look_up
 from ...domain.build_requests import queue_archive, queue_build
 from ...domain.entries import hide_entry
 from ...domain.job_queue import job_state
+from ...domain.job_states import JobState
 from ...domain.versions import close_version, find_version, queue_publishing, summary_of
 from ..context import allow_upload, boards, caller, services
 from .routing import PACK, api_blueprint, needs_token

@@ -28,7 +28,9 @@ docs: $(READY)  ## Rewrite the generated reference pages
 constraints: $(READY)  ## Pin what is installed now
 	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt
 
+# ogb, a peer in the tests, comes alone: with its dependency `outdated` it asks PyPI on every import.
 $(READY): pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --constraint constraints.txt --no-deps ogb
 	touch $@

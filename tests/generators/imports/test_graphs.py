@@ -11,7 +11,7 @@ from linkboard.errors import InputError, TableError
 from linkboard.generators.imports.graphs import read_graph
 from linkboard.packs.pairs import key_edges
 from tests.generators.making import answered, imported, pairs
-from tests.packs.tables.forms import FORMS
+from tests.tables.forms import FORMS
 
 from .reading import lines, npy
 

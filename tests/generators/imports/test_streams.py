@@ -11,7 +11,7 @@ from linkboard.generators.imports.build import name_for
 from linkboard.generators.imports.options import ImportOptions
 from linkboard.generators.imports.streams import read_events
 from tests.generators.making import imported, stream_of
-from tests.packs.tables.forms import FORMS, REFUSED, parquet
+from tests.tables.forms import FORMS, REFUSED, parquet
 
 from .reading import lines, named, read, rows_of
 

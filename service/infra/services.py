@@ -21,7 +21,7 @@ from .db.database import Database
 from .db.tables import PackRow
 from .errors import DiskFull
 from .settings import Settings
-from .storage import Storage, pack_key
+from .storage import open_storage, pack_key
 
 DATABASE_FILE = "linkboard.sqlite"
 _OUTLINE = ("public/graphs/", "public/audit.json")
@@ -36,7 +36,7 @@ class Services:
         self.scratch.mkdir(exist_ok=True)
         url = settings.database_url
         self.db = Database(url.get_secret_value() if url else f"sqlite:///{home / DATABASE_FILE}")
-        self.storage = Storage(settings.storage_url or str(home / "files"), self.scratch)
+        self.storage = open_storage(settings.storage_url or str(home / "files"), self.scratch)
         self.broker = Broker(settings.broker_url.get_secret_value())
         # A digest's content never changes, so none of these can go stale.
         self.manifest = lru_cache(maxsize=256)(self._manifest)
@@ -60,10 +60,15 @@ class Services:
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
             yield Path(folder)
 
+    def room(self) -> int:
+        """How many bytes may be written before only the reserve is left."""
+        folders = filter(None, (self.scratch, self.storage.folder))
+        free = min(shutil.disk_usage(folder).free for folder in folders)
+        return free - self.settings.disk_reserve_bytes
+
     def require_room(self, size: int) -> None:
-        for folder in filter(None, (self.scratch, self.storage.folder)):
-            if shutil.disk_usage(folder).free < size + self.settings.disk_reserve_bytes:
-                raise DiskFull
+        if size > self.room():
+            raise DiskFull
 
     def keep_upload(self, key: str, body: IO[bytes], size: int) -> str:
         """Store a request's body, and give its SHA-256."""

@@ -1,0 +1,60 @@
+"""The calls of `storage.FolderStorage`, on an S3 bucket."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+import aiohttp
+import fsspec
+from botocore.exceptions import BotoCoreError, ClientError
+
+from ...packs.atomic import staged
+
+
+class S3Storage:
+    folder = None
+
+    def __init__(self, url: str, scratch: Path) -> None:
+        # Other processes write too, so no listing may be remembered.
+        self._fs, self._root = fsspec.core.url_to_fs(url, use_listings_cache=False)
+        self._scratch = scratch
+
+    def put(self, key: str, source: Path, move: bool = False) -> None:
+        with self._reaching(key) as path:
+            self._fs.put_file(str(source), path)
+
+    def get(self, key: str, target: Path) -> None:
+        with staged(target) as draft, self._reaching(key) as path:
+            self._fs.get_file(path, str(draft))
+
+    def open(self, key: str) -> IO[bytes]:
+        with self._reaching(key) as path:
+            return self._fs.open(path, "rb")
+
+    def exists(self, key: str) -> bool:
+        with self._reaching(key) as path:
+            return self._fs.exists(path)
+
+    def size(self, key: str) -> int:
+        with self._reaching(key) as path:
+            return self._fs.size(path)
+
+    def delete(self, key: str) -> None:
+        with suppress(FileNotFoundError), self._reaching(key) as path:
+            self._fs.rm_file(path)
+
+    @contextmanager
+    def local(self, key: str) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
+            self.get(key, Path(folder) / "file")
+            yield Path(folder) / "file"
+
+    @contextmanager
+    def _reaching(self, key: str) -> Iterator[str]:
+        """The key's path. An outage is a `ConnectionError`, which requests and jobs retry."""
+        try:
+            yield f"{self._root}/{key}"
+        except (BotoCoreError, ClientError, aiohttp.ClientError) as error:
+            raise ConnectionError(f"the file storage failed: {error}") from error

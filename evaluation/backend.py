@@ -1,6 +1,9 @@
 """Where the scorer's arrays live: NumPy, or torch on a device."""
 
+import logging
+import sys
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
@@ -15,6 +18,7 @@ Array = Any
 
 _CACHE_ROWS = 1 << 17  # on a CPU, pieces that stay in its cache are fastest
 _DEVICE_BYTES_PER_ROW = 400  # padding, sort buffers and indices, with room to spare
+_warn_once = cache(logging.getLogger("linkboard").warning)
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ NUMPY = Backend(np, "cpu", "cpu", _CACHE_ROWS)
 
 
 def choose_backend(device: str = "cpu") -> Backend:
-    """`cpu` is NumPy; `cuda`, `cuda:N` and `torch-cpu` are torch; `auto` is CUDA if present."""
+    """`cpu` is NumPy; `cuda`, `cuda:N` and `torch-cpu` are torch; `auto` is CUDA if it works."""
     if device == "cpu" or (device == "auto" and not find_spec("torch")):
         return NUMPY
     require_extra("models", f"Scoring on '{device}'")
@@ -68,4 +72,31 @@ def torch_device(device: str) -> Any:
             f"There is no device '{device}' here: torch sees {cards} CUDA devices. "
             "Use auto, cpu, cuda or cuda:N."
         )
-    return torch.device("cuda", names[device])
+    place = torch.device("cuda", names[device])
+    if (reason := _why_unusable(place)) is None:
+        return place
+    trouble = (
+        f"torch counts {place} but cannot use it: {reason}. The driver or the card may be too old "
+        f"for torch {torch.__version__}, or the card may be full."
+    )
+    if device != "auto":
+        raise InputError(f"{trouble} Mend that, or use the device cpu.")
+    _warn_once(f"{trouble} The CPU is used instead.")
+    return torch.device("cpu")
+
+
+def cuda_in_use() -> bool:
+    """Whether this process has started CUDA. It does not import torch to find out."""
+    return "torch" in sys.modules and sys.modules["torch"].cuda.is_initialized()
+
+
+@cache
+def _why_unusable(place: Any) -> str | None:
+    """Counting cards starts no driver and runs no kernel. One operation does both."""
+    import torch
+
+    try:
+        torch.ones(1, device=place).add(1).item()
+    except (RuntimeError, torch.cuda.DeferredCudaCallError) as error:
+        return str(error).partition("\n")[0].rstrip(".")
+    return None

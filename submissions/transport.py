@@ -15,6 +15,7 @@ from .schemas import ErrorReply
 
 Reply = TypeVar("Reply", bound=BaseModel)
 _RETRY_STATUSES = (502, 503, 504)
+_CUT_OFF = (httpx2.ReadError, httpx2.WriteError, httpx2.RemoteProtocolError)
 
 
 class Transport:
@@ -56,6 +57,8 @@ class Transport:
                     method, path, headers=headers, content=body and body(), **options
                 )
             except httpx2.TransportError as error:
+                if body and isinstance(error, _CUT_OFF):
+                    self._require_room(int(headers["Content-Length"]))
                 if not (patient and self._has_answered):
                     raise ServerError(
                         f"Cannot reach {self.server} ({error}). Check the address, its http or "
@@ -71,7 +74,28 @@ class Transport:
             time.sleep(pause)
             pause = min(2 * pause, 2)
 
+    def _require_room(self, size: int) -> None:
+        """A server whose disk fills while an upload arrives hangs up without a word."""
+        try:
+            room = self._http.get(f"{self.server}/healthz").json()["upload_room_bytes"]
+        except (httpx2.HTTPError, ValueError, KeyError):
+            return  # it is down, or older than this field
+        if size > room:
+            raise ServerError(
+                f"The server's disk is too full for these {size:,} bytes, so nothing was stored. "
+                "Tell its host, and try again once there is room.",
+                "disk_full",
+                507,
+            )
+
     def _refusal(self, reply: httpx2.Response) -> ServerError:
+        if reply.status_code == 413:  # in plain text, from the web server or a proxy
+            return ServerError(
+                f"The request is larger than {self.server}, or the proxy in front of it, accepts. "
+                "Send predictions as Parquet, or ask its host to raise the limit.",
+                "request_entity_too_large",
+                413,
+            )
         try:
             error = ErrorReply.model_validate_json(reply.content).error
         except ValidationError:

@@ -1,67 +1,16 @@
 """Running the application under waitress."""
 
-import json
 import socket
 import tempfile
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
-from typing import Any
+from contextlib import ExitStack
 
 from waitress import create_server
-from waitress.channel import HTTPChannel
-from waitress.parser import HTTPRequestParser
-from waitress.utilities import Error
 
 from ...errors import InputError
-from ..infra.errors import DiskFull
 from ..infra.services import Services
 from ..jobs.worker import working
 from .app import create_app
-
-
-class _JsonError(Error):
-    """What waitress refuses by itself, in the API's shape."""
-
-    def __init__(self, status: int, reason: str, code: str, message: str) -> None:
-        self.code, self.reason, self._error = status, reason, {"code": code, "message": message}
-
-    def to_response(self, ident: str | None = None) -> tuple[str, list[tuple[str, str]], bytes]:
-        body = json.dumps({"error": self._error}).encode()
-        return f"{self.code} {self.reason}", [("Content-Type", "application/json")], body
-
-
-class _Parser(HTTPRequestParser):
-    error: Any
-
-    def received(self, data: bytes) -> int:
-        try:
-            consumed = super().received(data)
-        except OSError:  # waitress spools a body to disk before the application sees it
-            self.error = _JsonError(
-                DiskFull.status, "Insufficient Storage", DiskFull.code, str(DiskFull())
-            )
-            self.completed = True
-            with suppress(OSError):
-                self.close()
-            self.body_rcv = None
-            return len(data)
-        if error := self.error:
-            self.expect_continue = False  # or the client would be told to send what is refused
-            message = error.body
-            if error.code == 413:
-                limit = self.adj.max_request_body_size - 1
-                message = (
-                    f"The upload is over this server's limit of {limit:,} bytes. Send it as "
-                    "Parquet, or gzipped."
-                )
-            self.error = _JsonError(
-                error.code, error.reason, error.reason.lower().replace(" ", "_"), message
-            )
-        return consumed
-
-
-class _Channel(HTTPChannel):
-    parser_class = _Parser
 
 
 def listen(address: str, port: int) -> socket.socket:
@@ -98,7 +47,6 @@ def serve(
         asyncore_use_poll=True,
         **(proxies if settings.trusted_proxies else {}),
     )
-    server.channel_class = _Channel
     address, port = listener.getsockname()[:2]
     with ExitStack() as stack:
         if workers:

@@ -15,6 +15,7 @@ from flask import Flask, request
 import linkboard
 from linkboard.errors import DamagedPackError, PredictionError, ServerError
 from linkboard.service.infra.storage import pack_key
+from linkboard.submissions.transport import Transport
 from tests.support.deployment import Deployment, environment_for
 from tests.support.fixtures import require_program
 from tests.support.hub import serving
@@ -113,10 +114,15 @@ def test_too_large_an_upload_is_refused_before_its_body_is_sent(server, client, 
     head = f"POST {api_path(tiny)}/submissions HTTP/1.1\r\nContent-Length: {LIMIT + 1}\r\n\r\n"
     with socket.create_connection(("127.0.0.1", httpx2.URL(server.url).port), 60) as connection:
         connection.sendall(head.encode())
-        status, _, body = connection.makefile().read().partition("\n\n")
-    assert " 413 " in status
-    assert "limit of 100,000 bytes" in json.loads(body)["error"]["message"]
+        assert " 413 " in connection.makefile().readline()
     assert upload(client, tiny, bytes(LIMIT)).status_code == 202
+
+
+def test_the_client_explains_an_upload_over_a_limit_that_it_was_not_told(server):
+    body, headers = [bytes(100 * LIMIT)], {"Content-Length": str(100 * LIMIT)}
+    with pytest.raises(ServerError, match=r"larger than .* accepts") as refusal:
+        Transport(server.url, 0).send("POST", "/packs", body=lambda: iter(body), headers=headers)
+    assert (refusal.value.status, refusal.value.code) == (413, "request_entity_too_large")
 
 
 def test_the_client_sends_a_large_csv_as_parquet(client, tiny, tmp_path):

@@ -8,7 +8,6 @@ from typing import Annotated
 
 import typer
 
-from ..errors import ServerError
 from ..packs.extras import has_extra, require_extra
 from .admin import open_services
 from .options import Home, Port
@@ -54,30 +53,30 @@ def worker(
     home: Home = None,
     queue: Annotated[
         list[str] | None,
-        typer.Option(help="score, train or build. Repeatable. Default: all three."),
+        typer.Option(
+            help="score, train or build. Repeatable. Default: all, but train only with torch."
+        ),
     ] = None,
     device: Annotated[
         str | None,
         typer.Option(help="auto, cpu, cuda or cuda:N. Default: LINKBOARD_DEVICE, or auto."),
     ] = None,
     check: Annotated[
-        bool, typer.Option("--check", help="Start nothing; fail unless a worker runs here.")
+        bool, typer.Option("--check", help="Start nothing; fail unless the workers here can work.")
     ] = False,
 ) -> None:
     """Do a server's jobs. Start any number, one for each GPU."""
     services = open_services(home, device=device)
-    from ..service.domain.job_queue import QUEUES
+    from ..service.domain.heartbeats import check_workers_here
     from ..service.infra.logs import configure_logging
-    from ..service.jobs.worker import queues_worked_here, working
+    from ..service.jobs.worker import working
 
     if check:
-        if not (worked := queues_worked_here(services)):
-            raise ServerError("No worker on this machine has a recent heartbeat. See its log.")
-        return say(f"Working on {', '.join(worked)}")
+        return say(f"Working on {', '.join(check_workers_here(services))}")
     configure_logging()
-    queues = [name.strip() for item in queue or QUEUES for name in item.split(",")]
+    asked = [name.strip() for item in queue or () for name in item.split(",")]
     _stop_on_terminate()
-    with working(services, queues), suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt), working(services, asked) as queues:
         say(f"Working on {', '.join(queues)}")
         threading.Event().wait()
 

@@ -26,7 +26,8 @@ OTHER_VARIABLES = {
     "LINKBOARD_CATALOGUE_URL": "A mirror of the Zenodo record's server, for `import NAME`",
     "LINKBOARD_TEST_DATA": "The real graphs that tests and benchmarks read; `../shared/data`",
 }
-ERRORS = """Every error is `{"error": {"code": "...", "message": "..."}}`.
+ERRORS = """Every error is `{"error": {"code": "...", "message": "..."}}`, except that
+malformed HTTP and a body over the upload limit are refused in plain text.
 
 | Status | Codes |
 |---|---|

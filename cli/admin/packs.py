@@ -1,7 +1,7 @@
-"""The commands for a server's packs, and for the jobs that work on them."""
+"""The commands for a server's packs."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -10,10 +10,7 @@ from ..options import AsJson, Home
 from ..output import print_json, print_result, showing_progress
 from ..training import ConfigName, Epochs, Runs, TrainingSeed
 from .home import announce_added, open_services
-
-if TYPE_CHECKING:
-    from ...service.infra.db.tables import JobRow
-    from ...service.infra.services import Services
+from .jobs import follow
 
 app = typer.Typer()
 Ref = Annotated[str, typer.Argument(metavar="NAME@VERSION", help="A pack on this server.")]
@@ -62,7 +59,7 @@ def publish(
     if not wait:
         with services.db.write() as session:
             job = queue_publishing(services, session, row, namespace)
-        return _follow(services, [job], wait, as_json)
+        return follow(services, [job], wait, as_json)
     with showing_progress() as progress:
         record = publish_version(services, row, hub_owner(services, row, namespace), progress)
     text = (
@@ -102,7 +99,7 @@ def baselines(
         require_extra("models", "Training a neural baseline")  # the workers share this install
     with services.db.write() as session:
         jobs = queue_baselines(services, session, row, names, Training(runs, seed, config, epochs))
-    _follow(services, jobs, wait, as_json)
+    follow(services, jobs, wait, as_json)
 
 
 @app.command()
@@ -130,24 +127,9 @@ def rescore(
     from ...service.domain.entries import queue_rescoring
     from ...service.domain.versions import find_ref
 
-    _follow(
+    follow(
         services,
         queue_rescoring(services, find_ref(services, pack) if pack else None),
         wait,
         as_json,
     )
-
-
-def _follow(services: "Services", jobs: "list[JobRow]", wait: bool, as_json: bool) -> None:
-    from ...service.jobs.waiting import finish_jobs
-
-    count = f"{len(jobs):,} job{'s' * (len(jobs) != 1)}"
-    if not wait:
-        queued = {"queued": [job.id for job in jobs]}
-        return print_result(queued, f"Queued {count} for the workers.", as_json)
-    with showing_progress() as progress:
-        states = finish_jobs(services, jobs, progress)
-    details = "".join(
-        f"\n  {name}: {value}" for state in states for name, value in (state.result or {}).items()
-    )
-    print_result({"jobs": states}, f"Done: {count}.{details}", as_json)

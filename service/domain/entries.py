@@ -20,7 +20,8 @@ from ..infra.db.tables import (
 )
 from ..infra.errors import Closed, Conflict, Forbidden, NotFound
 from ..infra.services import Services
-from .job_queue import enqueue, queue_position
+from .job_order import queue_position
+from .job_queue import enqueue
 from .versions import touch
 
 _LISTED = 200

@@ -7,36 +7,22 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import ColumnElement, and_, func, select, update
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from ..infra.db.database import after_commit
 from ..infra.db.tables import JobRow, SubmissionRow, new_id
-from ..infra.errors import NotFound
-from .job_states import JobState
+from .job_kinds import KINDS
 
 if TYPE_CHECKING:
     from ..infra.services import Services
 
-# Scoring has a queue to itself, so that nothing a host starts can delay a researcher.
-# Training has one too, so that days of it cannot keep a new board empty.
-QUEUE_OF = {
-    "score": "score",
-    "train": "train",
-    "baseline": "build",
-    "rescore": "build",
-    "generate": "build",
-    "add": "build",
-    "plots": "build",
-    "publish": "build",
-}
-QUEUES = tuple(dict.fromkeys(QUEUE_OF.values()))
 UNFINISHED = ("queued", "running")
 _LONGEST_PAUSE = 60
 
 
 class LeaseLost(Exception):
-    """The job was given to another worker, so this one's result must not count."""
+    """The job was cancelled or given to another worker, so this result must not count."""
 
 
 @dataclass(frozen=True)
@@ -49,31 +35,34 @@ class Claim:
 
 
 def enqueue(
-    services: "Services", session: Session, kind: str, subject: str, /, **payload: Any
+    services: "Services",
+    session: Session,
+    kind: str,
+    subject: str,
+    team_id: str | None = None,
+    /,
+    **payload: Any,
 ) -> JobRow:
     """Add a job in the caller's transaction, unless the same one is waiting already."""
     waiting = session.scalars(select(JobRow).filter_by(subject=subject, kind=kind, status="queued"))
     job = next((job for job in waiting if job.payload == payload), None)
     if job is None:
-        job = JobRow(kind=kind, queue=QUEUE_OF[kind], subject=subject, payload=payload)
+        job = JobRow(
+            kind=kind, queue=KINDS[kind].queue, subject=subject, team_id=team_id, payload=payload
+        )
         session.add(job)
         session.flush()
-    after_commit(session, partial(services.broker.wake, job.queue))
+    after_commit(session, partial(services.broker.send, kind, job.id, job.queue))
     return job
 
 
-def has_work(services: "Services", queue: str) -> bool:
-    with services.db.read() as session:
-        return session.scalar(select(JobRow.id).where(_ready(queue)).limit(1)) is not None
-
-
-def claim_next(services: "Services", queue: str) -> Claim | None:
-    oldest = select(JobRow).where(_ready(queue)).order_by(JobRow.created_at).limit(1)
+def claim_job(services: "Services", job_id: str) -> Claim | None:
+    """Take a waiting job. Of several workers that were sent it, one succeeds."""
     with services.db.write() as session:
-        job = session.scalar(oldest.with_for_update(skip_locked=True))
-        if job is None:
+        job = session.get_one(JobRow, job_id, with_for_update=True)
+        if job.status != "queued" or job.not_before > time.time():
             return None
-        job.status, job.attempts = "running", job.attempts + 1
+        job.status, job.attempts, job.started_at = "running", job.attempts + 1, time.time()
         job.lease, job.lease_until = new_id(), time.time() + services.settings.lease_seconds
         _mirror(session, job, "scoring")
         return Claim(job.id, job.lease, job.kind, job.subject, job.payload)
@@ -81,6 +70,8 @@ def claim_next(services: "Services", queue: str) -> Claim | None:
 
 def renew(services: "Services", claim: Claim, progress: dict[str, Any] | None) -> None:
     with services.db.write() as session:
+        if session.get_one(JobRow, claim.id, with_for_update=True).status == "done":
+            return  # its process may still be tidying up
         job = _held(session, claim)
         job.lease_until, job.progress = time.time() + services.settings.lease_seconds, progress
 
@@ -117,22 +108,10 @@ def requeue_lost(services: "Services") -> None:
             _end_attempt(services, session, job, "Its worker stopped answering.", retry=True)
 
 
-def queue_position(session: Session, submission_id: str) -> int:
-    own = select(func.max(JobRow.created_at)).filter_by(subject=submission_id).scalar_subquery()
-    ahead = select(func.count()).select_from(JobRow).filter_by(status="queued", queue="score")
-    return 1 + (session.scalar(ahead.where(JobRow.created_at < own)) or 0)
-
-
-def job_state(services: "Services", job_id: str) -> JobState:
-    with services.db.read() as session:
-        job = session.get(JobRow, job_id) if job_id.isalnum() else None
-    if job is None:
-        raise NotFound(f"There is no job {job_id[:40]}.")
-    return JobState.model_validate(job, from_attributes=True)
-
-
-def _ready(queue: str) -> ColumnElement[bool]:
-    return and_(JobRow.status == "queued", JobRow.queue == queue, JobRow.not_before <= time.time())
+def mark_cancelled(session: Session, job: JobRow) -> None:
+    """Its worker notices when it next renews the lease, and kills the job's process."""
+    job.status, job.lease, job.error = "cancelled", None, "The host cancelled it."
+    _mirror(session, job, "failed", job.error)
 
 
 def _held(session: Session, claim: Claim) -> JobRow:

@@ -73,5 +73,5 @@ def _record(services: Services, session: Session, row: SubmissionRow) -> Submiss
                 times[-quota] + DAY - now,
             )
     session.add(row)
-    enqueue(services, session, "score", row.id)
+    enqueue(services, session, "score", row.id, row.team_id)
     return row

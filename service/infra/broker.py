@@ -1,20 +1,19 @@
-"""Waking workers through Celery. A message says only "look at your queue", so none is precious."""
+"""Celery's settings, and sending it jobs. A message holds only a job's id, so none is precious."""
 
 import logging
 import threading
 from queue import SimpleQueue
-from typing import Any
 
 from celery import Celery
 
 from ...errors import InputError
 
-DRAIN_TASK = "linkboard.drain"
 log = logging.getLogger(__name__)
 
 
-def broker_queue(queue: str) -> str:
-    return f"linkboard.{queue}"
+def celery_name(name: str) -> str:
+    """Of a kind of job or of a queue, on a Redis that other programs may share."""
+    return f"linkboard.{name}"
 
 
 class Broker:
@@ -22,22 +21,22 @@ class Broker:
         if not url.startswith(("memory://", "redis://", "rediss://")):
             raise InputError("LINKBOARD_BROKER_URL must look like redis://HOST:6379/0.")
         self._url = url
-        self._wanted: SimpleQueue[str] = SimpleQueue()
+        self._outbox: SimpleQueue[tuple[str, str, str]] = SimpleQueue()
         self._lock = threading.Lock()
         self._sender: threading.Thread | None = None
         self.reachable = True
         """Whether the latest message went through."""
 
-    def new_app(self) -> Any:
-        """Celery selects queues for a whole app, so each consumer needs its own."""
+    def new_app(self) -> Celery:
         app = Celery("linkboard", broker=self._url, set_as_current=False)
         in_memory = self._url.startswith("memory")
         app.conf.update(
             accept_content=["json"],
             task_ignore_result=True,
             task_publish_retry=False,
-            worker_prefetch_multiplier=1,
-            worker_enable_remote_control=False,
+            control_exchange="linkboard",
+            worker_prefetch_multiplier=0,  # no limit: a task that cannot run now ends at once
+            worker_enable_remote_control=not in_memory,
             worker_hijack_root_logger=False,
             broker_connection_retry_on_startup=True,
             broker_connection_max_retries=None,
@@ -48,9 +47,9 @@ class Broker:
         )
         return app
 
-    def wake(self, queue: str) -> None:
+    def send(self, kind: str, job_id: str, queue: str) -> None:
         """Returns at once: a request never waits for the broker."""
-        self._wanted.put(queue)
+        self._outbox.put((kind, job_id, queue))
         with self._lock:
             if self._sender is None:
                 self._sender = threading.Thread(target=self._send_forever, daemon=True)
@@ -59,9 +58,9 @@ class Broker:
     def _send_forever(self) -> None:
         app = self.new_app()
         while True:
-            queue = self._wanted.get()
+            kind, job_id, queue = self._outbox.get()
             try:
-                app.send_task(DRAIN_TASK, queue=broker_queue(queue), expires=60)
+                app.send_task(celery_name(kind), [job_id], queue=celery_name(queue), expires=60)
                 self.reachable = True
             except Exception as error:
                 if self.reachable:
@@ -70,5 +69,5 @@ class Broker:
                         error,
                     )
                 self.reachable = False
-                while not self._wanted.empty():
-                    self._wanted.get()
+                while not self._outbox.empty():
+                    self._outbox.get()

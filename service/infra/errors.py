@@ -3,9 +3,7 @@
 import errno
 import math
 
-from sqlalchemy.exc import OperationalError
-
-from ...errors import LinkboardError
+from ...errors import LinkboardError, ServerError
 
 
 class Refusal(LinkboardError):
@@ -57,8 +55,20 @@ class DiskFull(Refusal):
         )
 
 
+class DatabaseFailed(ServerError):
+    """The database is down or full. Its words are for the host, and never for a reply."""
+
+    def __init__(self, cause: BaseException) -> None:
+        super().__init__(
+            f"The database failed: {' '.join(str(cause).split())}. Check LINKBOARD_DATABASE_URL, "
+            "and that the database exists, is up and has room.",
+            "unavailable",
+        )
+        self.full = "disk is full" in str(cause) or getattr(cause, "sqlstate", None) == "53100"
+
+
 def is_disk_full(error: Exception) -> bool:
     """Whether a file system, SQLite or PostgreSQL has run out of room."""
-    if isinstance(error, OperationalError):
-        return "disk is full" in str(error.orig) or getattr(error.orig, "sqlstate", None) == "53100"
+    if isinstance(error, DatabaseFailed):
+        return error.full
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)

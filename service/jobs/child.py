@@ -13,12 +13,11 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TextIO
 
-from sqlalchemy.exc import InterfaceError, OperationalError
-
 from ...errors import LinkboardError, ServerError
+from ...evaluation.backend import cuda_in_use, torch_device
 from ...packs.progress import Progress
 from ..domain.job_queue import Claim, LeaseLost
-from ..infra.errors import DiskFull, is_disk_full
+from ..infra.errors import DatabaseFailed, DiskFull, is_disk_full
 from ..infra.logs import configure_logging
 from ..infra.services import Services
 from ..infra.settings import Settings
@@ -51,14 +50,23 @@ def main(queue: str, scratch: Path) -> None:
     claims: SimpleQueue[Claim] = SimpleQueue()
     threading.Thread(target=_read_claims, args=(claims,), daemon=True).start()
     configure_logging()
-    if queue != "score" and hasattr(os, "nice"):
+    if queue != "score":
         os.nice(10)  # researchers are waiting for scores, and nobody for this
-    services = Services(Settings.read(), migrate=False)
-    services.scratch = scratch
-    device = services.settings.device
-    events.send(event="ready", device=backend_for(device).name if queue == "score" else device)
+    try:
+        services = Services(Settings.read(), migrate=False)
+        services.scratch = scratch
+        events.send(event="ready", device=_start_device(queue, services.settings.device))
+    except LinkboardError as error:
+        return events.send(event="unfit", reason=str(error))
     while True:
         events.send(event="end", fault=attempt(services, claims.get(), events.progress))
+
+
+def _start_device(queue: str, device: str) -> str:
+    """Its name, once it is known to work."""
+    if queue == "score":
+        return backend_for(device).name
+    return str(torch_device(device.removeprefix("torch-"))) if queue == "train" else device
 
 
 def _read_claims(claims: "SimpleQueue[Claim]") -> None:
@@ -72,18 +80,22 @@ def attempt(services: Services, claim: Claim, progress: Progress) -> Fault | Non
     try:
         HANDLERS[claim.kind](services, claim, progress)
     except LeaseLost:
-        log.warning("Job %s was handed to another worker", claim.id)
+        log.warning("Job %s was cancelled, or handed to another worker", claim.id)
     except MemoryError:
         return Fault("The worker ran out of memory. The host can give it more.")
-    except LinkboardError as error:
-        return Fault(str(error), retry=isinstance(error, ServerError | DiskFull))
-    except (OSError, OperationalError, InterfaceError) as error:
+    except (OSError, DatabaseFailed) as error:
         log.warning("Job %s was interrupted: %s", claim.id, error)
         broken = "The server's database or file storage failed. Its log has the details."
         return Fault(str(DiskFull()) if is_disk_full(error) else broken, retry=True)
-    except Exception:
+    except LinkboardError as error:
+        return Fault(str(error), retry=isinstance(error, ServerError | DiskFull))
+    except Exception as error:
         log.exception("Job %s failed", claim.id)
-        return Fault(f"Linkboard met a fault of its own. The server's log has it under {claim.id}.")
+        details = f"The server's log has it under {claim.id}."
+        # The errors of CUDA, its allocator, cuBLAS and cuDNN share no narrower class.
+        if isinstance(error, RuntimeError) and cuda_in_use():
+            return Fault(f"The GPU failed, or ran out of memory. {details}", retry=True)
+        return Fault(f"Linkboard met a fault of its own. {details}")
     return None
 
 

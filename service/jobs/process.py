@@ -6,6 +6,8 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict
 from queue import Empty, SimpleQueue
@@ -13,9 +15,13 @@ from typing import Any, NamedTuple
 
 import psutil
 
+from ...errors import ServerError
 from ..domain.job_queue import Claim
 from ..infra.db.tables import new_id
 from ..infra.services import Services
+
+_TICK = 0.05
+_START_SECONDS = 180
 
 
 class Fault(NamedTuple):
@@ -29,6 +35,9 @@ class ChildProcess:
     """Spawned, not forked: neither CUDA nor numba's threads survive a fork."""
 
     def __init__(self, services: Services, queue: str) -> None:
+        self.memory_cap = services.settings.job_memory_bytes
+        self.fault: Fault | None = None
+        """How the latest job ended."""
         self._scratch = services.scratch / f"job-{new_id()}"
         self._scratch.mkdir(parents=True)
         own = {"TMPDIR": str(self._scratch), "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
@@ -48,16 +57,47 @@ class ChildProcess:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def start(self, claim: Claim) -> None:
+    def await_start(self, stopping: threading.Event) -> str:
+        """The device that it works on. Raises if it cannot start."""
+        give_up_at = time.monotonic() + _START_SECONDS
+        while not stopping.is_set() and time.monotonic() < give_up_at:
+            match self._next_event():
+                case {"event": "ready", "device": device}:
+                    return device
+                case {"event": "unfit", "reason": reason}:
+                    raise ServerError(reason)
+                case {"event": "died", "status": status}:
+                    raise ServerError(
+                        f"Its process ended as it started (status {status}). The log says why."
+                    )
+        raise ServerError(f"Its process did not start within {_START_SECONDS} s.")
+
+    def work_on(self, claim: Claim, seconds: float) -> Iterator[dict[str, Any] | None]:
+        """Yield the latest progress many times a second, until the job ends and sets `fault`."""
         with suppress(BrokenPipeError):  # then its death is the next event
             print(json.dumps(asdict(claim)), file=self._process.stdin, flush=True)
-
-    def next_event(self, timeout: float) -> dict[str, Any]:
-        """`ready`, `progress`, `end` or `died`; or `quiet` if the time passes."""
-        try:
-            return self._events.get(timeout=timeout)
-        except Empty:
-            return {"event": "quiet"}
+        deadline, progress = time.monotonic() + seconds, None
+        while time.monotonic() < deadline and self.memory() <= self.memory_cap:
+            match event := self._next_event():
+                case {"event": "progress"}:
+                    progress = event
+                case {"event": "end", "fault": fault}:
+                    self.fault = fault and Fault(*fault)
+                    return
+                case {"event": "died", "status": status}:
+                    self.fault = Fault(
+                        f"Its process was killed or crashed (status {status}).", True
+                    )
+                    return
+            yield progress
+        late = time.monotonic() >= deadline
+        limit = (
+            f"deadline of {seconds:g} s"
+            if late
+            else f"memory cap of {self.memory_cap // 2**20:,} MiB"
+        )
+        self.fault = Fault(f"It passed the {limit} and was stopped. The host can raise that.")
+        self.kill()
 
     def memory(self) -> int:
         with suppress(psutil.Error):
@@ -71,6 +111,11 @@ class ChildProcess:
             assert self._process.stdin
             self._process.stdin.close()
         shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def _next_event(self) -> dict[str, Any]:
+        with suppress(Empty):
+            return self._events.get(timeout=_TICK)
+        return {}
 
     def _read_events(self) -> None:
         assert self._process.stdout

@@ -1,30 +1,38 @@
-"""Working through one queue, a job at a time, within a deadline and a memory cap."""
+"""Running one queue's jobs, one at a time, in a child process that can be killed."""
 
 import logging
 import threading
 import time
-from contextlib import suppress
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
-from sqlalchemy.exc import SQLAlchemyError
-
-from ..domain.job_queue import Claim, LeaseLost, claim_next, give_up, hand_back, has_work, renew
+from ...errors import ServerError
+from ..domain.job_cancelling import tidy_if_cancelled
+from ..domain.job_kinds import KINDS
+from ..domain.job_order import next_in_turn
+from ..domain.job_queue import Claim, LeaseLost, claim_job, give_up, hand_back, renew
 from ..infra.db.tables import new_id
+from ..infra.errors import DatabaseFailed
 from ..infra.services import Services
 from .process import ChildProcess, Fault
 
 log = logging.getLogger("linkboard.jobs")
-_TICK = 0.05
-_START_SECONDS = 180
+_PAUSE_SECONDS = 2
 
 
 class Runner:
-    def __init__(self, services: Services, queue: str, stopping: threading.Event) -> None:
+    def __init__(
+        self, services: Services, queue: str, stopping: threading.Event, freed: threading.Event
+    ) -> None:
+        """It sets `freed` whenever it could take another job."""
         self.id, self.queue, self.device = new_id(), queue, services.settings.device
-        self._services, self._stopping = services, stopping
+        self._services, self._stopping, self._freed = services, stopping, freed
         self._child: ChildProcess | None = None
         self._busy = threading.Lock()
-        self._called = False
+        self.problem = "Its process is starting." if self.cold else None
+        """Why it can do no job."""
+        self.asked_at: float | None = None
+        """Since when it has waited for a message that was sent to it."""
 
     @property
     def idle(self) -> bool:
@@ -35,95 +43,95 @@ class Runner:
         """Scoring keeps its child warm; other queues start theirs when there is work."""
         return self.queue == "score" and not (self._child and self._child.alive)
 
-    def drain(self) -> None:
-        """Run jobs until none is ready. A call during another makes that one look again."""
-        self._called = True
-        while self._called and not self._stopping.is_set() and self._busy.acquire(blocking=False):
+    def run(self, job_id: str) -> None:
+        """Do the job, if this runner is free and it is the job's turn. Otherwise it comes again."""
+        self.asked_at = None
+        with self._if_free() as free:
+            if not free:
+                return
+            with self._services.db.read() as session:
+                job = next_in_turn(session, self.queue)
+            if job and job.id == job_id:
+                child = self.start_child()  # first, so that its failure costs the job no attempt
+                if claim := claim_job(self._services, job_id):
+                    self._attempt(child, claim)
+
+    def warm_up(self) -> None:
+        with self._if_free() as free:
+            if free:
+                self.start_child()
+
+    def start_child(self) -> ChildProcess:
+        """The child, once it is ready. Raises if it cannot start."""
+        if not (self._child and self._child.alive):
+            self._discard_child()
             try:
-                self._called = False
-                self._drain()
-            except (SQLAlchemyError, OSError) as error:
-                log.warning("The %s queue is paused: %s", self.queue, str(error).splitlines()[0])
-            finally:
-                self._busy.release()
+                self._child = ChildProcess(self._services, self.queue)
+                self.device, self.problem = self._child.await_start(self._stopping), None
+            except (ServerError, OSError) as error:
+                self.problem = str(error)
+                self._discard_child()
+                raise
+        return self._child
 
     def close(self) -> None:
         """After `stopping` is set: wait for the job in hand to be handed back."""
         with self._busy:
             self._discard_child()
 
-    def _drain(self) -> None:
-        while not self._stopping.is_set() and (self.cold or has_work(self._services, self.queue)):
-            child = self._warm_child()
-            claim = claim_next(self._services, self.queue) if child else None
-            if child is None or claim is None:
-                return
-            started = time.monotonic()
-            with suppress(LeaseLost):
-                if fault := self._supervise(child, claim):
-                    give_up(self._services, claim, *fault)
-                seconds, outcome = time.monotonic() - started, fault.reason if fault else "done"
-                log.info("Job %s (%s) after %.1f s: %s", claim.id, claim.kind, seconds, outcome)
+    @contextmanager
+    def _if_free(self) -> Iterator[bool]:
+        if self._stopping.is_set() or not self._busy.acquire(blocking=False):
+            yield False
+            return
+        try:
+            yield True
+        except Exception as error:
+            if not self._stopping.is_set():
+                log.warning("The %s queue is paused: %s", self.queue, error)
+            self._discard_child()  # it may be in the middle of a job
+            self._stopping.wait(_PAUSE_SECONDS)
+        finally:
+            self._busy.release()
+            self._freed.set()
 
-    def _warm_child(self) -> ChildProcess | None:
-        if self._child and self._child.alive:
-            return self._child
-        self._discard_child()
-        child, give_up_at = (
-            ChildProcess(self._services, self.queue),
-            time.monotonic() + _START_SECONDS,
+    def _attempt(self, child: ChildProcess, claim: Claim) -> None:
+        started = time.monotonic()
+        try:
+            fault = self._supervise(child, claim)
+            # A CUDA error spoils its process, and memory left behind would count against the next.
+            if (fault and fault.retry) or child.memory() > child.memory_cap // 2:
+                self._discard_child()
+            if fault:
+                give_up(self._services, claim, *fault)
+            outcome = fault.reason if fault else "done"
+        except LeaseLost:
+            self._discard_child()
+            outcome = "cancelled, or left to another worker"
+        log.info(
+            "Job %s (%s) after %.1f s: %s",
+            claim.id,
+            claim.kind,
+            time.monotonic() - started,
+            outcome,
         )
-        while (event := child.next_event(_TICK))["event"] != "ready":
-            if event["event"] == "died" or self._stopping.is_set() or time.monotonic() > give_up_at:
-                child.kill()
-                self._stopping.wait(1)
-                return None
-        self._child, self.device = child, event["device"]
-        return child
+        tidy_if_cancelled(self._services, claim.id)
 
     def _supervise(self, child: ChildProcess, claim: Claim) -> Fault | None:
         settings = self._services.settings
-        allowed = (
-            settings.score_deadline_seconds
-            if "score" in claim.kind
-            else settings.job_deadline_seconds
-        )
-        started = renewed = time.monotonic()
-        progress = None
-        child.start(claim)
-        while (event := child.next_event(_TICK))["event"] != "end":
-            if event["event"] == "progress":
-                progress = event
-            if fault := self._fault(child, event, time.monotonic() - started, allowed):
-                self._discard_child()
-                return fault
+        scores = KINDS[claim.kind].scores
+        allowed = settings.score_deadline_seconds if scores else settings.job_deadline_seconds
+        renewed = time.monotonic()
+        for progress in child.work_on(claim, allowed):
             if self._stopping.is_set():
                 self._discard_child()
                 hand_back(self._services, claim)
                 raise LeaseLost
             if time.monotonic() - renewed > min(1, settings.lease_seconds / 4):
                 renewed = time.monotonic()
-                # If the lease is lost, the child's result cannot commit; if the database is down,
-                # the lease may yet outlast that. Either way the child's own end settles it.
-                with suppress(LeaseLost, SQLAlchemyError):
+                with suppress(DatabaseFailed):  # the lease may yet outlast the outage
                     renew(self._services, claim, progress)
-        if child.memory() > settings.job_memory_bytes // 2:
-            self._discard_child()  # what one job left behind must not count against the next
-        return event["fault"] and Fault(*event["fault"])
-
-    def _fault(
-        self, child: ChildProcess, event: dict[str, Any], seconds: float, allowed: float
-    ) -> Fault | None:
-        cap = self._services.settings.job_memory_bytes
-        if event["event"] == "died":
-            return Fault(f"Its process was killed or crashed (status {event['status']}).", True)
-        if seconds > allowed:
-            limit = f"deadline of {allowed:g} s"
-        elif child.memory() > cap:
-            limit = f"memory cap of {cap // 2**20:,} MiB"
-        else:
-            return None
-        return Fault(f"It passed the {limit} and was stopped. The host can raise that.")
+        return child.fault
 
     def _discard_child(self) -> None:
         if self._child:

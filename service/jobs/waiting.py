@@ -6,25 +6,25 @@ from contextlib import ExitStack
 
 from ...errors import ServerError
 from ...packs.progress import Progress
-from ..domain.job_queue import UNFINISHED, job_state
-from ..domain.job_states import JobState
+from ..domain.heartbeats import no_worker_for
+from ..domain.job_queue import UNFINISHED
+from ..domain.job_states import JobState, job_state
 from ..infra.db.tables import JobRow
 from ..infra.services import Services
-from .worker import live_workers, working
+from .worker import working
 
 
 def finish_jobs(services: Services, jobs: Sequence[JobRow], progress: Progress) -> list[JobState]:
-    """The jobs' final states. Raises if any failed."""
+    """The jobs' final states. Raises if any failed or was cancelled."""
     states: list[JobState] = []
     helped: set[str] = set()
-    with ExitStack() as helpers:
+    with ExitStack() as helper:
         for job in jobs:
             while (state := job_state(services, job.id)).status in UNFINISHED:
-                with services.db.read() as session:
-                    staffed = helped | {worker.queue for worker in live_workers(session)}
-                if job.queue not in staffed:
+                if job.queue not in helped and _unstaffed(services, job.queue):
                     helped.add(job.queue)
-                    helpers.enter_context(working(services, [job.queue]))
+                    helper.close()  # a process has one worker
+                    helper.enter_context(working(services, sorted(helped)))
                 if state.status == "queued" and state.error:
                     progress(f"{state.error} Tries", state.attempts, services.settings.max_attempts)
                 elif state.progress and len(jobs) == 1:
@@ -33,7 +33,12 @@ def finish_jobs(services: Services, jobs: Sequence[JobRow], progress: Progress) 
                     progress("Jobs", len(states), len(jobs))
                 time.sleep(0.1)
             states.append(state)
-    if failed := [state for state in states if state.status == "failed"]:
+    if failed := [state for state in states if state.status != "done"]:
         count = f"{len(failed)} of {len(jobs)} jobs failed. The first: " if len(jobs) > 1 else ""
         raise ServerError(f"{count}{failed[0].error}", "job_failed")
     return states
+
+
+def _unstaffed(services: Services, queue: str) -> bool:
+    with services.db.read() as session:
+        return no_worker_for(session, queue) is not None

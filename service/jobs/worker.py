@@ -1,137 +1,122 @@
-"""A worker: a Celery consumer and a runner for each of its queues, and the sweeper."""
+"""A worker: Celery's consumer, a runner for each queue, and the sweeper that mends losses."""
 
 import logging
 import shutil
-import socket
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from celery.worker import WorkController
 from sqlalchemy import delete, select
-from sqlalchemy.exc import SQLAlchemyError
-from sqlalchemy.orm import Session
 
 from ...errors import refuse_unknown
-from ...evaluation.backend import torch_device
-from ...packs.extras import require_extra
-from ..domain.job_queue import QUEUES, has_work, requeue_lost
-from ..infra.broker import DRAIN_TASK, broker_queue
-from ..infra.db.tables import RateRow, WorkerRow
+from ...packs.extras import has_extra, require_extra
+from ..domain.heartbeats import HEARTBEAT_SECONDS, beat, sign_off
+from ..domain.job_kinds import QUEUES
+from ..domain.job_order import next_in_turn
+from ..domain.job_queue import UNFINISHED, requeue_lost
+from ..infra.db.tables import JobRow, RateRow
+from ..infra.errors import DatabaseFailed
 from ..infra.services import Services
 from .runner import Runner
+from .tasks import Consumer
 
 log = logging.getLogger("linkboard.jobs")
-_HEARTBEAT_SECONDS = 5
-_SWEEP_SECONDS = 0.5
+_SWEEP_SECONDS = 0.25
+_DELIVERY_SECONDS = 2
 _ABANDONED_SECONDS = 7 * 86_400
 
 
 @contextmanager
-def working(services: Services, queues: Sequence[str] = QUEUES) -> Iterator[None]:
-    """Work on `queues` in the background while the block runs."""
+def working(services: Services, queues: Sequence[str] = ()) -> Iterator[list[str]]:
+    """Work in the background while the block runs: by default, on every queue that can be."""
     refuse_unknown(queues, QUEUES, "queue")
-    if services.settings.device.startswith("cuda"):
-        _require_device(services.settings.device)
-    stopping = threading.Event()
-    runners = [Runner(services, queue, stopping) for queue in dict.fromkeys(queues)]
-    for runner in runners:
-        threading.Thread(target=_consume, args=(services, runner, stopping), daemon=True).start()
-    sweeper = threading.Thread(target=_sweep, args=(services, runners, stopping), daemon=True)
-    sweeper.start()
+    if "train" in queues:
+        require_extra("models", "Training a neural baseline")
+    queues = queues or [queue for queue in QUEUES if queue != "train" or has_extra("models")]
+    stopping, freed = threading.Event(), threading.Event()
+    runners = [Runner(services, queue, stopping, freed) for queue in dict.fromkeys(queues)]
+    consumer = Consumer(services, runners)
+    sweeper = None
     try:
-        yield
+        if services.settings.device.startswith("cuda"):
+            for runner in runners:
+                runner.start_child()  # a device that was asked for by name must work
+        _in_background(consumer.run, stopping)
+        sweeper = _in_background(_sweep, services, runners, consumer, stopping, freed)
+        yield [runner.queue for runner in runners]
     finally:
         stopping.set()
-        sweeper.join()
+        if sweeper:
+            sweeper.join()
         for runner in runners:
             runner.close()
-        with suppress(SQLAlchemyError), services.db.write() as session:
-            session.execute(delete(WorkerRow).where(WorkerRow.id.in_([r.id for r in runners])))
+        with suppress(DatabaseFailed):
+            sign_off(services, [runner.id for runner in runners])
 
 
-def live_workers(session: Session) -> list[WorkerRow]:
-    recent = WorkerRow.seen_at > time.time() - 4 * _HEARTBEAT_SECONDS
-    return list(session.scalars(select(WorkerRow).where(recent).order_by(WorkerRow.queue)))
-
-
-def queues_worked_here(services: Services) -> list[str]:
-    with services.db.read() as session:
-        return [row.queue for row in live_workers(session) if row.machine == socket.gethostname()]
-
-
-def _require_device(device: str) -> None:
-    """Say so now, rather than have each child die of it."""
-    require_extra("models", f"Working on '{device}'")
-    torch_device(device)
-
-
-def _consume(services: Services, runner: Runner, stopping: threading.Event) -> None:
-    app = services.broker.new_app()
-    app.set_current()  # for this thread: Celery looks a task up in the current app
-
-    @app.task(name=DRAIN_TASK, shared=False)
-    def drain() -> None:
-        runner.drain()
-
+def _sweep(
+    services: Services,
+    runners: list[Runner],
+    consumer: Consumer,
+    stopping: threading.Event,
+    freed: threading.Event,
+) -> None:
+    """Requeue what dead workers held, keep free runners fed, and send heartbeats."""
+    told, told_at = None, -float("inf")
     while not stopping.is_set():
-        try:
-            # Celery's other pools ignore time limits or fork. The runner has a child it can kill.
-            WorkController(
-                app=app,
-                queues=[broker_queue(runner.queue)],
-                hostname=f"{runner.id}@linkboard",
-                pool_cls="solo",
-                concurrency=1,
-                use_eventloop=False,
-                without_heartbeat=True,
-                without_mingle=True,
-                without_gossip=True,
-            ).start()
-        except Exception:
-            log.exception("The consumer of the %s queue stopped, and starts again", runner.queue)
-        stopping.wait(2)
-
-
-def _sweep(services: Services, runners: list[Runner], stopping: threading.Event) -> None:
-    """Requeue what dead workers held, and see that no ready job waits on a lost message."""
-    overlooked: set[str] = set()
-    beaten = -float("inf")
-    _clear_scratch(services)
-    while not stopping.is_set():
+        freed.clear()
         try:
             requeue_lost(services)
-            waiting = {r.queue for r in runners if r.idle and has_work(services, r.queue)}
             for runner in runners:
-                # A second sweep that finds the same queue waiting means that the broker is down.
-                if runner.queue in waiting & overlooked or (runner.idle and runner.cold):
-                    threading.Thread(target=runner.drain, daemon=True).start()
-                elif runner.queue in waiting:
-                    services.broker.wake(runner.queue)
-            overlooked = waiting
-            if time.monotonic() - beaten > _HEARTBEAT_SECONDS:
-                beat(services, runners)
-                beaten = time.monotonic()
-        except SQLAlchemyError as error:
-            log.warning("The database is not answering: %s", str(error).splitlines()[0])
+                if runner.idle:
+                    _feed(services, runner, consumer)
+            states = [(r.id, r.queue, r.device, r.problem) for r in runners]
+            if states != told or time.monotonic() - told_at > HEARTBEAT_SECONDS:
+                told, told_at = states, time.monotonic()
+                for state in states:
+                    beat(services, *state)
+                _clear_leftovers(services)
+        except Exception as error:
+            log.warning("The sweep for lost jobs failed, and runs again: %s", error)
             stopping.wait(1)
-        stopping.wait(_SWEEP_SECONDS)
+        freed.wait(_SWEEP_SECONDS)
 
 
-def beat(services: Services, runners: list[Runner]) -> None:
-    now = time.time()
+def _feed(services: Services, runner: Runner, consumer: Consumer) -> None:
+    """Send the next job again: its first message was lost, or came while it could not run."""
+    with services.db.read() as session:
+        job = next_in_turn(session, runner.queue)
+    if job is None:
+        runner.asked_at = None
+        if runner.cold or runner.problem:
+            _in_background(runner.warm_up)
+        return
+    runner.asked_at = asked_at = runner.asked_at or time.monotonic()
+    if not services.broker.reachable or time.monotonic() - asked_at > _DELIVERY_SECONDS:
+        _in_background(runner.run, job.id)  # Redis is down, and the work goes on without it
+    consumer.send_here(job)
+
+
+def _clear_leftovers(services: Services) -> None:
+    """Spent rate limits, the checkpoints of ended jobs, and the folders of killed workers."""
+    checkpoints = list((services.settings.home / "checkpoints").glob("*"))
+    wanted = select(JobRow.id).where(
+        JobRow.id.in_([folder.name for folder in checkpoints]), JobRow.status.in_(UNFINISHED)
+    )
     with services.db.write() as session:
-        for runner in runners:
-            facts = {"queue": runner.queue, "device": runner.device, "seen_at": now}
-            session.merge(WorkerRow(id=runner.id, machine=socket.gethostname(), **facts))
-        session.execute(delete(WorkerRow).where(WorkerRow.seen_at < now - 3600))
-        session.execute(delete(RateRow).where(RateRow.resets_at < now - 60))
-
-
-def _clear_scratch(services: Services) -> None:
-    """A worker killed outright leaves its folder behind. Others may be in use, so go by age."""
+        session.execute(delete(RateRow).where(RateRow.resets_at < time.time() - 60))
+        resumable = set(session.scalars(wanted))
+    for folder in checkpoints:
+        if folder.name not in resumable:
+            shutil.rmtree(folder, ignore_errors=True)
     for folder in services.scratch.iterdir():
-        with suppress(OSError):
+        with suppress(OSError):  # other workers' folders may be in use, so go by age
             if any(folder.iterdir()) and time.time() - folder.stat().st_mtime > _ABANDONED_SECONDS:
                 shutil.rmtree(folder)
+
+
+def _in_background(function: Callable[..., None], *arguments: object) -> threading.Thread:
+    thread = threading.Thread(target=function, args=arguments, daemon=True)
+    thread.start()
+    return thread

@@ -6,11 +6,11 @@ from typing import Any
 from apiflask import HTTPError
 from flask import Response, jsonify, make_response, render_template, request
 from pydantic import ValidationError
-from sqlalchemy.exc import InterfaceError, OperationalError, TimeoutError
+from sqlalchemy.exc import TimeoutError
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
 from ...errors import InputError, explain, plain_finding
-from ..infra.errors import DiskFull, Refusal, TooMany, is_disk_full
+from ..infra.errors import DatabaseFailed, DiskFull, Refusal, TooMany, is_disk_full
 
 log = logging.getLogger("linkboard.web")
 _JSON_PATHS = ("/api/", "/datasets/", "/healthz", "/metrics", "/openapi.json")
@@ -53,7 +53,7 @@ def _classify(error: Exception) -> tuple[int, str, str]:
             else error.description
         )
         return error.code or 500, error.name.lower().replace(" ", "_"), str(message)
-    if isinstance(error, OperationalError | InterfaceError | TimeoutError | ConnectionError):
+    if isinstance(error, DatabaseFailed | TimeoutError | ConnectionError):
         log.warning("A service is unavailable: %s", str(error).splitlines()[0])
         return (
             503,

@@ -13,10 +13,10 @@ from pydantic import BaseModel, Field
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from ..domain.job_queue import QUEUES
+from ..domain.heartbeats import live_workers, recent_workers
+from ..domain.job_kinds import QUEUES
 from ..infra.db.tables import JobRow, SubmissionRow
 from ..infra.services import Services
-from ..jobs.worker import live_workers
 from .api.routing import text_reply
 from .context import services
 
@@ -30,12 +30,12 @@ class Heartbeat(BaseModel):
 
 
 class Health(BaseModel):
-    status: Literal["ok", "degraded"] = Field(
-        description="Degraded: uploads are kept, but some queue has no worker"
-    )
+    status: Literal["ok", "degraded"] = Field(description="Degraded while there are problems")
+    problems: list[str]
     broker_reachable: bool = Field(description="Whether this process's latest message went through")
     workers: list[Heartbeat]
     queued: dict[str, int]
+    upload_room_bytes: int = Field(description="The largest upload that it could take now")
 
 
 class Metrics(Collector):
@@ -84,16 +84,28 @@ class Metrics(Collector):
 @blueprint.get("/healthz")
 @blueprint.output(Health)
 def health() -> Health:
-    """Check the server: 200 while it can take uploads, 503 when its database is down"""
+    """Check the server: 503 when its database is down, and otherwise 200 with any problems"""
     with services().db.read() as session:
         workers = _heartbeats(session)
         waiting = (
             select(JobRow.queue, func.count()).filter_by(status="queued").group_by(JobRow.queue)
         )
         queued = dict.fromkeys(QUEUES, 0) | dict(iter(session.execute(waiting)))
-    staffed = {worker.queue for worker in workers} == set(QUEUES)
+        stuck = [worker.queue for worker in recent_workers(session) if worker.problem]
+    # An upload is on the disk twice for a moment: as it arrived, and as it is kept.
+    room = max(0, min(services().room() // 2, services().settings.max_upload_bytes))
+    # Why a worker is stuck may name paths, so only `worker --check` and `admin jobs` say it.
+    problems = [f"A worker of the {queue} queue has not started its process." for queue in stuck]
+    for queue in QUEUES:
+        needed = queue != "train" or queued[queue]  # a server without torch is whole
+        if needed and all(worker.queue != queue for worker in workers):
+            problems.append(f"The {queue} queue has no worker.")
+    if not room:
+        problems.append("The disk is full.")
     return Health(
-        status="ok" if staffed else "degraded",
+        status="degraded" if problems else "ok",
+        problems=problems,
+        upload_room_bytes=room,
         broker_reachable=services().broker.reachable,
         workers=workers,
         queued=queued,

@@ -8,8 +8,7 @@ import socket
 import pytest
 
 import linkboard
-from linkboard.service.jobs.runner import Runner
-from linkboard.service.jobs.worker import beat
+from linkboard.service.domain.heartbeats import beat
 from tests.support.hub import TOKEN
 
 
@@ -91,7 +90,7 @@ def test_rescore_does_the_work_when_no_worker_runs(entry, plain_site, deployment
 def test_publishing_uses_the_shells_hub_whatever_the_workers_have(
     run, plain_site, hub, monkeypatch
 ):
-    beat(plain_site.services, [Runner(plain_site.services, "build", None)])
+    beat(plain_site.services, "1", "build", "cpu")
     monkeypatch.setenv("LINKBOARD_HUB_ENDPOINT", hub.url)
     monkeypatch.setenv("LINKBOARD_HUB_TOKEN", TOKEN)
     printed = run("admin", "publish", "tiny-link@1", "--namespace", "lab")
@@ -166,5 +165,5 @@ def test_a_port_in_use_is_explained(run):
 
 def test_a_workers_health_check_follows_its_heartbeat(run, plain_site):
     assert "No worker on this machine" in run("worker", "--check", fails=True)
-    beat(plain_site.services, [Runner(plain_site.services, "train", None)])
+    beat(plain_site.services, "1", "train", "cpu")
     assert run("worker", "--check") == "Working on train\n"

@@ -12,12 +12,12 @@ from prometheus_client.parser import text_string_to_metric_families
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
+from linkboard.service.domain.heartbeats import beat
 from linkboard.service.infra.logs import Redacting
-from linkboard.service.jobs.runner import Runner
-from linkboard.service.jobs.worker import beat
 from tests.support.deployment import NO_LIMITS
 from tests.support.predictions import guesses
-from tests.support.site import api_path, bearer
+from tests.support.processes import free_port
+from tests.support.site import Site, api_path, bearer
 
 CHECKS = [
     not_a_server_error,
@@ -36,7 +36,7 @@ def test_schemathesis_finds_no_fault(site, grid_pack):
     site.add(grid_pack)
     team = site.sign_up("lab")
     a, b = (site.enter(grid_pack, team, guesses(grid_pack, n), f"m{n}") for n in range(2))
-    job = site.jobs()[0].id
+    job = site.jobs(subject=site.upload(grid_pack, team, b"waiting").json["id"])[0].id
     # Random ids alone would only ever meet 404.
     real = {"name": "grid", "version": 1, "kind": "csv", "a": a["id"], "b": b["id"]}
     real |= {"submission_id": a["id"], "team_id": a["team_id"], "job_id": job}
@@ -109,7 +109,11 @@ def test_health_and_metrics_follow_workers_and_queues(site, tiny):
     site.upload(tiny, site.sign_up("lab"), b"waiting")
     health = site.get("/healthz").json
     assert (health["status"], health["workers"], health["queued"]["score"]) == ("degraded", [], 1)
-    beat(site.services, [Runner(site.services, queue, None) for queue in health["queued"]])
+    assert health["problems"] == [
+        f"The {queue} queue has no worker." for queue in ("score", "build")
+    ]
+    for queue in health["queued"]:
+        beat(site.services, f"{queue} worker", queue, "cpu")
     health = site.get("/healthz").json
     assert health["status"] == "ok"
     assert {worker["queue"] for worker in health["workers"]} == set(health["queued"])
@@ -118,6 +122,16 @@ def test_health_and_metrics_follow_workers_and_queues(site, tiny):
     assert samples["linkboard_submissions", "queued"] == samples["linkboard_workers", "score"] == 1
     assert samples["linkboard_oldest_queued_seconds", "score"] > 0
     assert samples["linkboard_request_seconds_count", "submissions.submit", "202"] == 1
+    site.configure(disk_reserve_bytes=2**62)
+    health = site.get("/healthz").json
+    assert (health["status"], health["problems"]) == ("degraded", ["The disk is full."])
+
+
+def test_a_database_that_is_down_is_a_503_that_names_no_address(new_services):
+    url = f"postgresql://user@127.0.0.1:{free_port()}/linkboard"
+    reply = Site(new_services(database_url=url, migrate=False)).get("/healthz")
+    assert (reply.status_code, reply.json["error"]["code"]) == (503, "unavailable")
+    assert "127.0.0.1" not in reply.text
 
 
 def test_tokens_and_passwords_are_blanked_out_of_logs(plain_site):

@@ -3,7 +3,6 @@
 import errno
 import os
 
-import httpx2
 import pytest
 from sqlalchemy import event
 
@@ -11,7 +10,8 @@ import linkboard
 from linkboard.service.domain.backup import back_up, restore
 from tests.support.hub import serving
 from tests.support.predictions import file_of, guesses
-from tests.support.site import Site, add_bare, api_path, bearer, work
+from tests.support.processes import free_port
+from tests.support.site import Site, add_bare, work
 
 
 def test_machines_with_their_own_homes_share_one_bucket(
@@ -55,6 +55,16 @@ def test_a_bucket_that_does_not_exist_is_an_outage(new_services, s3, tiny):
     assert site.get("/api/v1/packs").json["packs"] == []
 
 
+def test_an_s3_that_is_down_is_an_outage_that_jobs_retry(new_services, s3, monkeypatch):
+    for name in ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"):
+        monkeypatch.setenv(name, f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
+    monkeypatch.setattr("s3fs.S3FileSystem.retries", 1)
+    monkeypatch.setattr("s3fs.S3FileSystem.cachable", False)
+    with pytest.raises(ConnectionError, match="file storage failed"):
+        new_services(storage_url="s3://bucket/linkboard").storage.size("key")
+
+
 def refused_for_room(site, pack, token, **details):
     reply = site.upload(pack, token, file_of(pack, guesses(pack)), **details)
     assert site.stored("predictions") == [*site.services.scratch.iterdir()] == []
@@ -81,15 +91,24 @@ def test_a_disk_that_fills_during_a_write_damages_nothing(site, tiny, monkeypatc
     assert site.enter(tiny, token)["status"] == "scored"
 
 
-def test_a_disk_that_fills_while_an_upload_arrives_is_explained(deployment, tiny):
-    room = 2**21
+SMALL_DISK = """
+import resource, shutil, types
+resource.setrlimit(resource.RLIMIT_FSIZE, (2**21, 2**21))
+shutil.disk_usage = lambda folder: types.SimpleNamespace(free=2**21)
+"""
+
+
+def test_a_disk_that_fills_while_an_upload_arrives_is_explained(deployment, tiny, tmp_path):
     add_bare(deployment.services(), tiny)
-    prelude = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
-    server = deployment.serve("--no-workers", prelude=prelude)
-    client = server.sign_up("lab")
-    url = f"{server.url}{api_path(tiny)}/submissions?method=m"
-    reply = httpx2.post(url, content=bytes(20 * room), headers=bearer(client.token), timeout=60)
-    assert (reply.status_code, reply.json()["error"]["code"]) == (507, "disk_full")
+    client = deployment.serve("--no-workers", prelude=SMALL_DISK, disk_reserve_bytes=0).sign_up(
+        "lab"
+    )
+    table = tiny.queries("test").assign(score=guesses(tiny), note="x" * 3000)
+    table.to_csv(path := tmp_path / "wordy.csv", index=False)
+    assert path.stat().st_size > 2**21
+    with pytest.raises(linkboard.LinkboardError, match="disk is too full") as refusal:
+        client.submit(tiny, path, "wordy")
+    assert (refusal.value.status, refusal.value.code) == (507, "disk_full")
     assert client.team().submissions == []
     assert client.submit(tiny, guesses(tiny), "small", wait=False).status == "queued"
 

@@ -1,17 +1,18 @@
-"""Workers as real processes: woken by Celery, and proof against jobs that go wrong."""
+"""Workers as real processes: fed by Celery, and proof against jobs that go wrong."""
 
-import os
+import json
+import subprocess
+import sys
 
 import pytest
 
 import linkboard
-from linkboard.service.infra.storage import predictions_key
-from tests.support.deployment import NO_LIMITS
+from tests.support.deployment import NO_LIMITS, environment_for
 from tests.support.fixtures import require_program
 from tests.support.packs import tiny_spec
 from tests.support.predictions import bombs, file_of, guesses
 from tests.support.processes import wait_until
-from tests.support.site import Site, add_bare
+from tests.support.site import Site, add_bare, make_hang
 
 # The sweeper finds jobs by itself, and so would hide a consumer that hears nothing.
 WITHOUT_SWEEPER = (
@@ -54,6 +55,39 @@ def test_celery_alone_gets_submissions_scored(deployment, site, tiny, broker):
         assert is_scored("after a restart")
 
 
+def hanging(site, pack, token, method):
+    return make_hang(site.services, site.upload(pack, token, b"file", method).json["id"])
+
+
+def test_celery_shows_a_running_job_and_cancelling_kills_it(deployment, site, tiny):
+    require_program("redis-server")
+    deployment.use_redis()
+    worker, token = deployment.worker("score", "build"), site.sign_up("lab")
+
+    def inspect(what):
+        command = [sys.executable, "-m", "celery", "-A", "linkboard.service.jobs", "inspect", what]
+        environment = environment_for(**deployment.settings)
+        printed = subprocess.check_output([*command, "--json", "--timeout=2"], env=environment)
+        (reply,) = json.loads(printed).values()
+        return reply
+
+    # Once this is scored Celery is listening, so the next job does not go round it.
+    assert ended(site, site.upload(tiny, token, b"file").json["id"])["status"] == "rejected"
+    assert inspect("ping") == {"ok": "pong"}
+    assert {"linkboard.score", "linkboard.generate"} < set(inspect("registered"))
+    worker.freeze()
+    hangs = hanging(site, tiny, token, "hangs")
+    worker.thaw()
+    (job,) = wait_until(lambda: site.jobs(status="running"), "the job to start")
+    assert [(t["name"], t["args"]) for t in inspect("active")] == [("linkboard.score", [job.id])]
+    (child,) = worker.children()
+    assert site.call("POST", f"/api/v1/jobs/{job.id}/cancel", site.admin()).status_code == 200
+    wait_until(lambda: not child.is_running(), "its process to be killed")
+    assert site.entry(hangs)["error"]["message"] == "The host cancelled it."
+    honest = site.upload(tiny, token, file_of(tiny, guesses(tiny))).json["id"]
+    assert ended(site, honest)["status"] == "scored"
+
+
 def test_uploads_are_taken_and_scored_with_redis_frozen_or_gone(deployment, site, tiny):
     require_program("redis-server")
     deployment.use_redis()
@@ -68,9 +102,7 @@ def test_uploads_are_taken_and_scored_with_redis_frozen_or_gone(deployment, site
 
 def test_a_job_that_hangs_or_exhausts_memory_fails_and_holds_up_no_other(deployment, site, tiny):
     token, content = site.sign_up("lab"), file_of(tiny, guesses(tiny))
-    hangs, fine = (site.upload(tiny, token, content, method).json["id"] for method in "ab")
-    (stored := site.services.storage.folder / predictions_key(hangs)).unlink()
-    os.mkfifo(stored)  # like a file server that never answers
+    hangs, fine = hanging(site, tiny, token, "a"), site.upload(tiny, token, content, "b").json["id"]
     worker = deployment.worker("score", score_deadline_seconds=4)
     assert "deadline of 4 s" in ended(site, hangs)["error"]["message"]
     assert ended(site, fine)["status"] == "scored"

@@ -7,11 +7,14 @@ from sqlalchemy import delete, select, update
 
 from linkboard.packs.progress import silent
 from linkboard.service.domain import teams
-from linkboard.service.domain.job_queue import QUEUES, claim_next, give_up
+from linkboard.service.domain.job_kinds import QUEUES
+from linkboard.service.domain.job_order import next_in_turn
+from linkboard.service.domain.job_queue import claim_job, give_up
 from linkboard.service.domain.versions import add_pack
 from linkboard.service.infra.db.tables import JobRow
 from linkboard.service.infra.services import Services
 from linkboard.service.infra.settings import Settings
+from linkboard.service.infra.storage import predictions_key
 from linkboard.service.jobs.child import attempt
 from linkboard.service.web.app import create_app
 
@@ -33,6 +36,19 @@ def add_bare(services, pack, keep=()):
             delete(JobRow).where(JobRow.subject == row.digest, JobRow.kind.not_in(keep))
         )
     return row
+
+
+def make_hang(services, entry):
+    """Put a submission's file on something like a file server that never answers."""
+    (stored := services.storage.folder / predictions_key(entry)).unlink()
+    os.mkfifo(stored)
+    return entry
+
+
+def claim_next(services, queue):
+    with services.db.read() as session:
+        job = next_in_turn(session, queue)
+    return job and claim_job(services, job.id)
 
 
 def work(services, *queues):

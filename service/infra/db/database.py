@@ -10,11 +10,13 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.util import CommandError
 from sqlalchemy import Connection, Engine, create_engine, event, make_url, text
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 from sqlalchemy.orm import Session
 
-from ....errors import InputError, ServerError
+from ....errors import InputError
 from ....packs.extras import require_extra
+from ..errors import DatabaseFailed
 
 _MIGRATION_LOCK = 0x4C696E6B
 
@@ -22,6 +24,7 @@ _MIGRATION_LOCK = 0x4C696E6B
 class Database:
     def __init__(self, url: str) -> None:
         self.engine = _engine(url)
+        event.listen(self.engine, "handle_error", _report_outage)
         self.is_sqlite = self.engine.dialect.name == "sqlite"
         self._writer = self.engine.execution_options(writes=True)
 
@@ -53,10 +56,7 @@ class Database:
                 f"The database was written by a newer Linkboard ({error}). Upgrade Linkboard."
             ) from error
         except DBAPIError as error:
-            raise ServerError(
-                f"Cannot use the database at {self.engine.url!r}: {error.orig}. Check "
-                "LINKBOARD_DATABASE_URL, and that the database exists, is up and has room."
-            ) from error
+            raise DatabaseFailed(error.orig or error) from error
 
 
 def schema_revision(connection: Connection) -> str | None:
@@ -65,6 +65,12 @@ def schema_revision(connection: Connection) -> str | None:
 
 def after_commit(session: Session, callback: Callable[[], None]) -> None:
     session.info.setdefault("after_commit", []).append(callback)
+
+
+def _report_outage(context: ExceptionContext) -> None:
+    outage = isinstance(context.sqlalchemy_exception, OperationalError | InterfaceError)
+    if outage and not context.is_pre_ping:  # after a failed ping the pool connects again
+        raise DatabaseFailed(context.original_exception)
 
 
 def _engine(text_url: str) -> Engine:

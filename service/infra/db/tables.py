@@ -124,7 +124,10 @@ class BlocksRow(Base):
 
 class JobRow(Base):
     __tablename__ = "jobs"
-    __table_args__ = (Index(None, "status", "queue", "created_at"),)
+    __table_args__ = (
+        Index(None, "status", "queue", "created_at"),
+        Index(None, "team_id", "started_at"),
+    )
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     kind: Mapped[str]
@@ -141,6 +144,10 @@ class JobRow(Base):
     progress: Mapped[dict[str, Any] | None]
     result: Mapped[dict[str, Any] | None]
     error: Mapped[str | None]
+    team_id: Mapped[str | None]
+    """Whose turn it uses. The host's own jobs have none."""
+    started_at: Mapped[float | None]
+    """When its latest attempt began."""
 
 
 class WorkerRow(Base):
@@ -151,6 +158,8 @@ class WorkerRow(Base):
     queue: Mapped[str]
     device: Mapped[str]
     seen_at: Mapped[float]
+    problem: Mapped[str | None]
+    """Why it can do no job. A row that has one is no heartbeat."""
 
 
 class RateRow(Base):

@@ -7,8 +7,8 @@ from ....submissions.schemas import PackSummary, Paragraph, Submission
 from ...domain.board.lookups import look_up
 from ...domain.build_requests import queue_archive, queue_build
 from ...domain.entries import hide_entry
-from ...domain.job_queue import job_state
-from ...domain.job_states import JobState
+from ...domain.job_cancelling import cancel_job
+from ...domain.job_states import JobLine, JobList, JobState, job_state, unfinished_jobs
 from ...domain.versions import close_version, find_version, queue_publishing, summary_of
 from ..context import allow_upload, boards, caller, services
 from .routing import PACK, api_blueprint, needs_token
@@ -17,13 +17,13 @@ blueprint = api_blueprint("admin", "Hosting")
 ARCHIVE_TYPES = ("application/x-tar", "application/gzip", "application/octet-stream")
 
 
-class PublishRequest(BaseModel):
+class PublishRequest(BaseModel, extra="forbid"):
     namespace: str = Field(
         "", pattern=r"^[A-Za-z0-9_.-]{0,96}$", description="By default LINKBOARD_HUB_NAMESPACE"
     )
 
 
-class HideRequest(BaseModel):
+class HideRequest(BaseModel, extra="forbid"):
     reason: Paragraph = Field(description="Shown to the entry's team. Empty puts the entry back")
 
 
@@ -75,9 +75,25 @@ def hide_submission(submission_id: str, order: HideRequest) -> Submission:
     return look_up(services(), boards(), submission_id, caller())[0]
 
 
+@blueprint.get("/jobs")
+@needs_token(blueprint, admin=True)
+@blueprint.output(JobList)
+def list_jobs() -> JobList:
+    """List the jobs that are running or waiting, with a neural baseline's pieces as one"""
+    return unfinished_jobs(services())
+
+
 @blueprint.get("/jobs/<job_id>")
 @needs_token(blueprint, admin=True)
 @blueprint.output(JobState)
 def read_job(job_id: str) -> JobState:
     """Follow a job's progress"""
     return job_state(services(), job_id)
+
+
+@blueprint.post("/jobs/<job_id>/cancel")
+@needs_token(blueprint, admin=True)
+@blueprint.output(JobLine)
+def cancel(job_id: str) -> JobLine:
+    """End a job, or the whole baseline that it is a piece of"""
+    return cancel_job(services(), job_id)

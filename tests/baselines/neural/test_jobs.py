@@ -12,6 +12,7 @@ from linkboard.service.domain.versions import find_ref
 from linkboard.service.jobs import baselines
 from linkboard.service.jobs.child import attempt
 from tests.support.fixtures import *  # noqa: F403
+from tests.support.site import claim_next
 
 TRAINING = Training(runs=2, seed=3, epochs=2)
 
@@ -35,7 +36,7 @@ def assert_entered_as_if_run_locally(site, pack, model):
 
 def test_workers_share_a_pack_and_may_finish_in_any_order(site, tiny):
     assert len(order(site, tiny, "gcn")) == tiny.manifest.graphs
-    claims = [job_queue.claim_next(site.services, "train") for _ in range(tiny.manifest.graphs)]
+    claims = [claim_next(site.services, "train") for _ in range(tiny.manifest.graphs)]
     for claim in reversed(claims):
         assert not site.jobs(kind="score")
         assert attempt(site.services, claim, silent) is None
@@ -47,7 +48,7 @@ def test_a_piece_that_was_stored_before_its_worker_died_is_not_trained_again(
 ):
     plain_site.add(tiny)
     order(plain_site, tiny, "gat")
-    late = job_queue.claim_next(plain_site.services, "train")
+    late = claim_next(plain_site.services, "train")
     plain_site.let_time_pass()
     job_queue.requeue_lost(plain_site.services)
     trained, train = [], baselines.train_baseline

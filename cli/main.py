@@ -38,6 +38,7 @@ def linkboard(
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="linkboard")
     except LinkboardError as error:
@@ -51,15 +52,6 @@ def main() -> None:
             else "Check the path and its permissions."
         )
         _fail("os_error", f"{error}. {fix}")
-    except Exception as error:
-        # Named and not imported: a researcher's install has no SQLAlchemy.
-        if type(error).__name__ != "OperationalError":
-            raise
-        cause = getattr(error, "orig", error)
-        _fail(
-            "unavailable",
-            f"The database failed: {cause}. Check that it exists, is up and has room.",
-        )
 
 
 def _fail(code: str, message: str) -> None:

@@ -20,11 +20,11 @@ _QUIET_SECONDS = 5
 
 
 def say(text: str = "") -> None:
-    print(_printable(text, sys.stdout.encoding), flush=True)
+    print(_printable(text), flush=True)
 
 
 def note(text: str) -> None:
-    print(_printable(text, sys.stderr.encoding), file=sys.stderr, flush=True)
+    print(_printable(text), file=sys.stderr, flush=True)
 
 
 def print_json(document: Any) -> None:
@@ -56,7 +56,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     table = Table(*header, box=None, pad_edge=False)
     for row in rows:
         cells = ("" if cell is None else str(cell) for cell in row)
-        table.add_row(*(Text(_printable(cell, sys.stdout.encoding)) for cell in cells))
+        table.add_row(*(Text(_printable(cell)) for cell in cells))
     Console(width=1000).print(table)
 
 
@@ -96,5 +96,6 @@ def _log_lines() -> Progress:
     return report
 
 
-def _printable(text: str, encoding: str) -> str:
-    return _CONTROL.sub("?", text).encode(encoding, "backslashreplace").decode(encoding)
+def _printable(text: str) -> str:
+    """A team's text must not steer the terminal."""
+    return _CONTROL.sub("?", text)

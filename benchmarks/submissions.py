@@ -20,18 +20,19 @@ from tests.support.deployment import NO_LIMITS, Deployment, Server, Worker, temp
 from tests.support.packs import full_link_pack, tiny_pack, tiny_spec
 from tests.support.predictions import bombs, file_of, guesses
 from tests.support.processes import wait_until
-from tests.support.site import add_bare, api_path, bearer
+from tests.support.site import add_bare, api_path, bearer, make_hang
 
 from .harness import LINKBOARD, best_of, run_measured, show
 
-PARTS = ("small", "bombs", "cluster", "full")
+PARTS = ("small", "turns", "bombs", "cluster", "full")
 BATCH = 60
+SLOW_SECONDS = 10
 
 
 class Entrant:
-    def __init__(self, server: Server, pack: Pack) -> None:
+    def __init__(self, server: Server, pack: Pack, team: str = "team") -> None:
         self.server, self._pack, self._numbers = server, pack, count()
-        token = server.sign_up(f"team {pack.name}").token
+        token = server.sign_up(team).token
         self._http = httpx2.Client(base_url=server.url, headers=bearer(token), timeout=600)
 
     def upload(self, content: bytes) -> str:
@@ -69,6 +70,8 @@ def main() -> None:
         print(f"The small file is a CSV of {rows:,} rows.")
         if "small" in parts:
             small(pack, content, work.folder)
+        if "turns" in parts:
+            turns(pack, content)
         if "cluster" in parts:
             cluster(pack, content)
         if "bombs" in parts:
@@ -108,6 +111,22 @@ def small(pack: Pack, content: bytes, folder: Path) -> None:
         figures, slowest = entrant.latency(content)
         assert training(), "gcn ended before the measurement did"
         show("while gcn trains", figures)
+
+
+def turns(pack: Pack, content: bytes) -> None:
+    """One team's three files each hold the only worker until their deadline."""
+    with temporary_deployment(**NO_LIMITS, score_deadline_seconds=SLOW_SECONDS) as deployment:
+        add_bare(services := deployment.services(), pack)
+        server = deployment.serve("--no-workers")
+        slow, other = (Entrant(server, pack, team) for team in ("slow", "other"))
+        entries = [make_hang(services, slow.upload(content)) for _ in range(3)]
+        deployment.worker("score")
+        wait_until(lambda: 'status="running"} 1' in server.get("/metrics").text, "the first file")
+        waited = other.seconds(content)
+        in_order = waited + best_of(1, lambda: slow.wait(entries[-1], "failed"))
+        what = f"behind another team's three files of {SLOW_SECONDS} s each"
+        show(what, f"{waited:.1f} s", "under two files", waited < 2 * SLOW_SECONDS)
+        show("peer: the end of the third file", f"{in_order:.1f} s")
 
 
 def cluster(pack: Pack, content: bytes) -> None:

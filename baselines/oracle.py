@@ -14,22 +14,22 @@ from .memory import NEVER, PairMemory
 
 
 def oracle(pack: Pack, split: str, progress: Progress) -> np.ndarray:
-    return {"link": _links, "node": _nodes, "temporal": _stream}[pack.task](pack, split, progress)
+    return pack.manifest.task_record.oracle(pack, split, progress)
 
 
 @graphwise
-def _links(graph: Graph, queries: pd.DataFrame) -> np.ndarray:
+def links(graph: Graph, queries: pd.DataFrame) -> np.ndarray:
     ends = (queries["src"].to_numpy(), queries["dst"].to_numpy())
     return _probability(graph.table("coordinates"), graph.table("latent"), graph.params, *ends)
 
 
 @graphwise
-def _nodes(graph: Graph, queries: pd.DataFrame) -> np.ndarray:
+def nodes(graph: Graph, queries: pd.DataFrame) -> np.ndarray:
     theta = graph.table("coordinates")["theta"].to_numpy()[queries["node"]]
     return pick_labels(theta, graph.table("latent")["centroids"][0], graph.params["alpha"], None)
 
 
-def _stream(pack: Pack, split: str, progress: Progress) -> np.ndarray:
+def stream(pack: Pack, split: str, progress: Progress) -> np.ndarray:
     truth = (pack.table("coordinates"), pack.table("latent"), pack.graph_table.iloc[0].to_dict())
     history, persistence = EventHistory.of(pack, split), truth[2]["persistence"]
     memory = PairMemory(history)

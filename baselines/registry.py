@@ -8,9 +8,10 @@ import numpy as np
 
 from ..errors import InputError, refuse_unknown
 from ..packs.extras import require_extra
-from ..packs.manifest import Manifest, Task
+from ..packs.manifest import Manifest
 from ..packs.pack import Pack
 from ..packs.progress import Progress, silent
+from ..packs.tasks import TASKS
 from .training import Training
 
 ORACLE = "oracle"
@@ -19,7 +20,6 @@ ORACLE = "oracle"
 @dataclass(frozen=True)
 class Baseline:
     name: str
-    tasks: tuple[Task, ...]
     description: str
     entry_point: str | None = None
     """A heuristic's `module:function`, imported on use. It takes (pack, split, progress)."""
@@ -31,8 +31,9 @@ class Baseline:
 
     def obstacle(self, manifest: Manifest) -> str | None:
         """Why this baseline cannot run on a pack, if it cannot."""
-        if manifest.task not in self.tasks:
-            return f"it is for {' and '.join(self.tasks)} packs, and this is a {manifest.task} pack"
+        if self.name not in manifest.task_record.baselines:
+            tasks = (task.name for task in TASKS.values() if self.name in task.baselines)
+            return f"it is for {' and '.join(tasks)} packs, and this is a {manifest.task} pack"
         if self.needs_features and not manifest.files_under("public/features"):
             return "it needs node features, and the pack has none"
         if self.name == ORACLE and manifest.provenance.kind != "hypnf":
@@ -40,43 +41,37 @@ class Baseline:
         return None
 
 
-_STREAMS: tuple[Task, ...] = ("temporal",)
-_LINKS: tuple[Task, ...] = ("link",)
-_NODES: tuple[Task, ...] = ("node",)
-_STATIC = _LINKS + _NODES
 _ALL = (
-    Baseline("edgebank", _STREAMS, "1 if the pair has ever occurred.", "memory:edgebank"),
+    Baseline("edgebank", "1 if the pair has ever occurred.", "memory:edgebank"),
     Baseline(
         "edgebank-tw",
-        _STREAMS,
         "1 if the pair is among the latest 15% of events.",
         "memory:edgebank_tw",
     ),
-    Baseline("recency", _STREAMS, "Higher the more recently the pair occurred.", "memory:recency"),
-    Baseline("poptrack", _STREAMS, "The destination's decaying popularity.", "poptrack:poptrack"),
-    Baseline("degree", _LINKS, "The product of the two training degrees.", "links:degree"),
-    Baseline("common-neighbours", _LINKS, "Shared neighbours.", "links:common_neighbours"),
-    Baseline("adamic-adar", _LINKS, "Shared neighbours, by 1 / log degree.", "links:adamic_adar"),
+    Baseline("recency", "Higher the more recently the pair occurred.", "memory:recency"),
+    Baseline("poptrack", "The destination's decaying popularity.", "poptrack:poptrack"),
+    Baseline("degree", "The product of the two training degrees.", "links:degree"),
+    Baseline("common-neighbours", "Shared neighbours.", "links:common_neighbours"),
+    Baseline("adamic-adar", "Shared neighbours, by 1 / log degree.", "links:adamic_adar"),
     Baseline(
         "feature-cosine",
-        _LINKS,
         "The cosine of the two feature vectors.",
         "links:feature_cosine",
         needs_features=True,
     ),
-    Baseline("majority", _NODES, "The commonest training class.", "nodes:majority"),
-    Baseline("label-propagation", _NODES, "Labels spread along links.", "nodes:label_propagation"),
-    Baseline(ORACLE, _STATIC + _STREAMS, "The generator's true probabilities.", "oracle:oracle"),
-    Baseline("mlp", _STATIC, "Two linear layers on the features.", needs_features=True),
-    Baseline("hnn", _STATIC, "A hyperbolic network on the features.", needs_features=True),
-    Baseline("gcn", _STATIC, "A graph convolutional network."),
-    Baseline("hgcn", _STATIC, "A hyperbolic graph convolutional network."),
-    Baseline("gat", _STATIC, "A graph attention network."),
-    Baseline("jodie", _STREAMS, "Recurrent memory, projected forward in time."),
-    Baseline("dyrep", _STREAMS, "Recurrent memory, with messages built by attention."),
-    Baseline("tgn", _STREAMS, "Gated memory, read through attention."),
-    Baseline("tgat", _STREAMS, "Two layers of temporal attention."),
-    Baseline("cawn", _STREAMS, "Causal anonymous walks."),
+    Baseline("majority", "The commonest training class.", "nodes:majority"),
+    Baseline("label-propagation", "Labels spread along links.", "nodes:label_propagation"),
+    Baseline(ORACLE, "The generator's true probabilities.", "oracle:oracle"),
+    Baseline("mlp", "Two linear layers on the features.", needs_features=True),
+    Baseline("hnn", "A hyperbolic network on the features.", needs_features=True),
+    Baseline("gcn", "A graph convolutional network."),
+    Baseline("hgcn", "A hyperbolic graph convolutional network."),
+    Baseline("gat", "A graph attention network."),
+    Baseline("jodie", "Recurrent memory, projected forward in time."),
+    Baseline("dyrep", "Recurrent memory, with messages built by attention."),
+    Baseline("tgn", "Gated memory, read through attention."),
+    Baseline("tgat", "Two layers of temporal attention."),
+    Baseline("cawn", "Causal anonymous walks."),
 )
 BASELINES = {baseline.name: baseline for baseline in _ALL}
 
@@ -131,7 +126,7 @@ def train_baseline(
 ) -> np.ndarray:
     """Predictions of shape (queries, runs), for some of a static pack's `graphs` if given."""
     require_extra("models", f"The baseline {name}")
-    if pack.task == "temporal":
+    if pack.manifest.task_record.streams:
         from .neural.temporal.fit import predict_stream
 
         return predict_stream(name, pack.public_view(), split, training, progress)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .. import __version__
 from ..errors import InputError, refuse_unknown
-from ..submissions.columns import MAX_RUNS
+from ..submissions.formats import MAX_RUNS
 
 CONFIGS = ("default", "paper")
 MAX_SEED = 2**32 - 1

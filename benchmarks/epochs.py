@@ -59,7 +59,7 @@ def plain_pyg(graph: Graph) -> Callable[[], float]:
     x = functional.normalize(data.x, p=1)
     layers = torch.nn.ModuleList(GCNConv(inner, 16, cached=True) for inner in (x.shape[1], 16))
     optimiser = torch.optim.Adam(layers.parameters(), 0.01, weight_decay=0.0005)
-    validation = LinkValidation(graph.queries("val"), graph.answers("val"))
+    validation = LinkValidation(graph)
     asked = torch.tensor(validation.queries[["src", "dst"]].to_numpy().T)
     labels = (torch.arange(2 * links.shape[1]) < links.shape[1]).float()
 

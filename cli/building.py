@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from ..packs.extras import require_extra
+from ..packs.tasks import TASKS
 from .admin import announce_added, open_services
 from .options import AsJson, Columns, Features, Labels
 from .output import print_json, say, showing_progress
@@ -83,7 +84,7 @@ def import_file(
     out: Out,
     name: Annotated[str | None, typer.Option(help="Default: from the file's name.")] = None,
     task: Annotated[
-        Literal["temporal", "link", "node"], typer.Option(help="link and node take a static graph.")
+        str, typer.Option(metavar="|".join(TASKS), help="link and node take a static graph.")
     ] = "temporal",
     protocol: Annotated[
         Literal["forecast", "paper"],
@@ -135,7 +136,7 @@ def import_file(
     require_extra("generate", "linkboard import")
     from ..generators.imports.build import import_pack, name_for
     from ..generators.imports.options import ImportOptions
-    from ..generators.static.task import check_shares
+    from ..generators.static.drafts import check_shares
     from ..generators.temporal.events import TemporalOptions
 
     name = name_for(source) if name is None else name

@@ -1,8 +1,9 @@
 """Packs, reports, boards and comparisons as text."""
 
-from ..packs.description import METRICS, audit_rows, pack_facts
+from ..packs.description import audit_rows, pack_facts
+from ..packs.metrics import metric_title
 from ..packs.pack import Pack
-from ..submissions.report import Comparison, Difference, Interval, Report
+from ..submissions.report import PERIOD, Comparison, Difference, Interval, Report
 from ..submissions.schemas import Leaderboard, Submission, Team
 from .output import print_facts, print_table, say
 
@@ -15,7 +16,7 @@ def show_pack(pack: Pack, facts: dict[str, str] | None = None) -> None:
 def show_audit(pack: Pack) -> None:
     audit = pack.audit()
     say(f"\nLeak audit. These hold: {'; '.join(audit['invariants'])}.")
-    say(f"Shortcuts use no model, and are scored by {METRICS[pack.manifest.headline.metric]}.")
+    say(f"Shortcuts use no model, and are scored by {metric_title(pack.manifest.headline.metric)}.")
     print_table(
         ["Split", "Track", "Shortcut", "Value"],
         [(*row[:3], f"{row[3]:.3f}") for row in audit_rows(audit)],
@@ -28,14 +29,14 @@ def show_report(report: Report) -> None:
     runs = f"; sd {headline.run_sd:.4f} over {report.runs} runs" if report.runs > 1 else ""
     caution = ", conservative" * report.conservative
     say(
-        f"Headline {METRICS[headline.metric]} {headline.value:.4f} (95% interval "
+        f"Headline {metric_title(headline.metric)} {headline.value:.4f} (95% interval "
         f"{_bounds(headline)}{caution}{runs})\n"
     )
-    kinds = [kind for kind in ("new", "repeated") if kind in report.slices]
+    kinds = [kind for kind in report.slices if not kind.startswith(PERIOD)]
     rows = [
         [
             track,
-            METRICS[metric],
+            metric_title(metric),
             f"{value:.4f}",
             _bounds(report.intervals[track][metric]),
             *(f"{report.slices[kind][track][metric]:.4f}" for kind in kinds),
@@ -102,7 +103,7 @@ def show_board(board: Leaderboard) -> None:
         ]
         for entry in board.entries
     ]
-    tracks = [f"{track}\n{METRICS[metric]}" for track, metric in firsts.items()]
+    tracks = [f"{track}\n{metric_title(metric)}" for track, metric in firsts.items()]
     print_table(
         ["Rank", "Group", "Method", "Team", "Headline", "95% interval", *tracks, "Id"], rows
     )
@@ -113,7 +114,7 @@ def show_comparison(comparison: Comparison) -> None:
     rows = [
         [
             d.track,
-            METRICS[d.metric],
+            metric_title(d.metric),
             f"{d.a:.4f}",
             f"{d.b:.4f}",
             f"{d.difference:+.4f}",

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..packs.metrics import ACCURACY, AP, AUROC, HITS_AT_10, MACRO_F1, MRR
 from .backend import NUMPY, Array, Backend
+from .blocks import TIES
 
-HITS_AT = 10
 Metrics = dict[str, np.ndarray]
 """One value for each block under each metric's name; NaN where a block cannot be scored."""
 
@@ -19,7 +20,7 @@ def binary_metrics(
     scores: np.ndarray, labels: np.ndarray, blocks: np.ndarray, count: int, backend: Backend = NUMPY
 ) -> Metrics:
     """AU-ROC, AP and the share of tied comparisons, for blocks numbered 0 to `count` - 1."""
-    result = {name: np.full(count, np.nan) for name in ("auroc", "ap", "ties")}
+    result = {name: np.full(count, np.nan) for name in (AUROC.name, AP.name, TIES)}
     for ids, positives, negatives in _paired_rows(scores, labels, blocks, count, backend):
         xp = backend.xp
         real = xp.isfinite(positives)
@@ -32,9 +33,9 @@ def binary_metrics(
             backend.get(total)
             for total in (_row_sums(lower * real, xp), _row_sums(tied * real, xp), n_pos, n_neg)
         )
-        result["auroc"][ids] = (wins + ties / 2) / (n_pos * n_neg)
-        result["ties"][ids] = ties / (n_pos * n_neg)
-        result["ap"][ids] = _exact_row_means(precision, n_pos, backend)
+        result[AUROC.name][ids] = (wins + ties / 2) / (n_pos * n_neg)
+        result[TIES][ids] = ties / (n_pos * n_neg)
+        result[AP.name][ids] = _exact_row_means(precision, n_pos, backend)
     return result
 
 
@@ -71,9 +72,9 @@ def ranking_metrics(
         return _ratio(np.bincount(owner, values, count), np.bincount(owner, weights, count))
 
     return {
-        "mrr": mean(1 / ranks),
-        f"hits@{HITS_AT}": mean(ranks <= HITS_AT),
-        "ties": mean(tied, sizes - 1),
+        MRR.name: mean(1 / ranks),
+        HITS_AT_10.name: mean(ranks <= 10),
+        TIES: mean(tied, sizes - 1),
     }
 
 
@@ -92,8 +93,8 @@ def node_metrics(
     involved = actual + tally(predicted)
     f1 = 2 * right / np.maximum(involved, 1)
     return {
-        "accuracy": _ratio(right.sum(1), actual.sum(1)),
-        "macro_f1": _ratio(f1.sum(1), (involved > 0).sum(1)),
+        ACCURACY.name: _ratio(right.sum(1), actual.sum(1)),
+        MACRO_F1.name: _ratio(f1.sum(1), (involved > 0).sum(1)),
     }
 
 

@@ -1,6 +1,7 @@
 """The one scorer, which the Python interface, the command and the workers all call."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import get_args
 
 import numpy as np
@@ -11,11 +12,11 @@ from ..packs.load import PackLike, load
 from ..packs.manifest import Manifest
 from ..packs.pack import Pack
 from ..packs.progress import Progress, silent, tracked
+from ..packs.tasks.records import Rows, Track
 from ..submissions.predictions import PredictionsLike, aligned
 from ..submissions.report import Part, Report
 from .backend import NUMPY, Backend, choose_backend
 from .blocks import BlockScores
-from .metrics import Metrics, binary_metrics, node_metrics, ranking_metrics
 from .summary import summarise
 
 
@@ -70,53 +71,45 @@ def score_blocks(
     results = {part: BlockScores({}) for part in parts}
     pieces = tracked(pack.store.pieces(table), "Scoring", len(pack.store.shards(table)), progress)
     for answers in pieces:
-        for part, track, rows in _selections(answers, pack.manifest, parts):
+        for part, name, track, rows in _selections(answers, pack.manifest, parts):
             slots = rows["query_id"].to_numpy() - info.first_query_id
             blocks = rows["block"].to_numpy()
             first = int(blocks.min())
             span = slice(first, int(blocks.max()) + 1)
             for run, run_values in enumerate(values):
-                metrics = _measure(track, run_values[slots], rows, blocks - first, backend)
+                metrics = track.measure(run_values[slots], rows, blocks - first, backend)
                 for metric, per_block in metrics.items():
                     blank = np.full((len(values), info.blocks), np.nan)
-                    results[part].values.setdefault((track, metric), blank)[run, span] = per_block
+                    results[part].values.setdefault((name, metric), blank)[run, span] = per_block
     return results
 
 
 def _selections(
     answers: pa.Table, manifest: Manifest, parts: Sequence[Part]
-) -> Iterator[tuple[Part, str, pa.Table]]:
-    """The rows of each part and track, and of each slice of a temporal track."""
+) -> Iterator[tuple[Part, str, Track, pa.Table]]:
+    """The rows of each part and track, and of each slice of a track, named as in `random:new`."""
     numbers = answers.select(
-        [name for name in ("query_id", "block", "label", "group") if name in answers.column_names]
+        [field.name for field in answers.schema if pa.types.is_integer(field.type)]
     )
-    in_part = {part: True if part == "all" else _equals(answers["part"], part) for part in parts}
-    slices = {"": True}
-    if manifest.task == "temporal":
-        repeated = answers["repeated"].to_numpy()
-        slices |= {":new": ~repeated, ":repeated": repeated}
-    for track in manifest.tracks:
-        in_track = _equals(answers["track"], track)
-        for part in parts:
-            for suffix, in_slice in slices.items():
-                if (chosen := in_track & in_part[part] & in_slice).any():
-                    yield part, track + suffix, numbers.filter(chosen)
+    in_part = {part: _matching(answers, {} if part == "all" else {"part": part}) for part in parts}
+    slices: dict[str, Rows] = {"": {}}
+    slices |= {f":{name}": rows for name, rows in manifest.task_record.slices.items()}
+    in_slice = {suffix: _matching(answers, rows) for suffix, rows in slices.items()}
+    for track in manifest.track_records:
+        in_track = _matching(answers, {"track": track.name} if track.rows is None else track.rows)
+        for part, suffix in product(parts, slices):
+            if (chosen := in_track & in_part[part] & in_slice[suffix]).any():
+                yield part, track.name + suffix, track, numbers.filter(chosen)
 
 
-def _equals(column: pa.ChunkedArray, value: str) -> np.ndarray:
-    """Compare a dictionary column by its codes, without spelling out millions of strings."""
-    codes = [
-        chunk.indices.to_numpy() == chunk.dictionary.index(value).as_py() for chunk in column.chunks
-    ]
-    return np.concatenate(codes)
+def _matching(answers: pa.Table, rows: Rows) -> np.ndarray:
+    chosen = np.ones(len(answers), bool)
+    for column, value in rows.items():
+        chosen &= np.concatenate([_equals(chunk, value) for chunk in answers[column].chunks])
+    return chosen
 
 
-def _measure(
-    track: str, scores: np.ndarray, rows: pa.Table, blocks: np.ndarray, backend: Backend
-) -> Metrics:
-    labels, count = rows["label"].to_numpy(), int(blocks.max()) + 1
-    if track == "nodes":
-        return node_metrics(scores, labels, blocks, count)
-    if track.startswith("ranking"):
-        return ranking_metrics(scores, labels, blocks, rows["group"].to_numpy(), count, backend)
-    return binary_metrics(scores, labels, blocks, count, backend)
+def _equals(values: pa.Array, value: object) -> np.ndarray:
+    if pa.types.is_dictionary(values.type):  # by its codes, without spelling out millions of texts
+        return values.indices.to_numpy() == values.dictionary.index(value).as_py()
+    return values.to_numpy(zero_copy_only=False) == value

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..packs.pack import Pack
-from ..submissions.report import Headline, Interval, Part, Report, TrackScores
+from ..submissions.report import PERIOD, Headline, Interval, Part, Report, TrackScores
 from .blocks import TIES, BlockScores
 from .intervals import Design, periods
 
@@ -76,7 +76,9 @@ def _slices(scores: BlockScores) -> dict[str, TrackScores]:
         if metric == TIES:
             continue
         named = (
-            {kind: runs} if kind else {f"time_{i}": run for i, run in enumerate(periods(runs), 1)}
+            {kind: runs}
+            if kind
+            else {f"{PERIOD}{i}": run for i, run in enumerate(periods(runs), 1)}
         )
         for label, values in named.items():
             slices[label][track][metric] = float(np.nanmean(values))

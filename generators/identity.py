@@ -1,19 +1,22 @@
 """What every build is told about the pack that it makes."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from ..packs.manifest import Manifest, Openness, Provenance
+from ..packs.manifest import HeadlineRule, Manifest, Openness, Provenance
 from ..packs.refs import check_identity
+from ..packs.tasks.records import Task
 from ..packs.writer import PackWriter
 from .seeds import Seed
 
 
 @dataclass(frozen=True)
 class Identity:
+    task: Task
     name: str
     version: int
     seed: Seed
@@ -40,10 +43,25 @@ class Identity:
         """Keep the seed and write the manifest, of which `fields` is the rest."""
         writer.write_json("seed.json", {"seed": str(self.seed.value)}, sealed=True)
         public = self if self.seed.secret else self.with_settings(seed=self.seed.value)
+        first = self.task.tracks[0]
+        fields.setdefault("format", self.task.pack_format)
+        fields.setdefault("tracks", [track.name for track in self.task.tracks])
+        fields.setdefault(
+            "headline", HeadlineRule(metric=first.metrics[0].name, tracks=[first.name])
+        )
         fields |= {"name": self.name, "version": self.version, "description": self.description}
+        fields["task"] = self.task.name
         writer.finish(Manifest(answers=self.answers, provenance=public.provenance, **fields))
 
 
 def categories(codes: np.ndarray, names: tuple[str, ...] | list[str]) -> pa.DictionaryArray:
     """A text column that costs a byte a row."""
     return pa.DictionaryArray.from_arrays(codes.astype(np.int8), pa.array(names), safe=False)
+
+
+def fingerprint(*arrays: np.ndarray) -> str:
+    """Of a graph and not of its file, so that one saved another way gives the same queries."""
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()[:16]

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral
 
@@ -10,9 +11,13 @@ import numpy as np
 
 from ..errors import InputError
 from ..packs.manifest import MAX_QUERY_ID, Openness
+from ..packs.tasks.records import Task
 
 MAX_QUERIES = 10**9
 _SEED_BYTES = 16
+
+Generators = Callable[[str], np.random.Generator]
+"""Gives the generator for a purpose."""
 
 
 @dataclass(frozen=True)
@@ -56,21 +61,21 @@ def settle_secrecy(
     seed: int | None,
     answers: Openness | None,
     default: Openness,
-    temporal: bool,
+    task: Task,
     open_seed: int | None,
 ) -> tuple[Seed, Openness]:
     """The seed and kind of answers that go together. `open_seed` serves open packs given none."""
-    if answers == "hidden" and temporal:
+    if answers == "hidden" and task.why_always_open:
         raise InputError(
-            "A temporal pack cannot hide its answers: a model must see each step after predicting "
-            "it. Leave out answers = hidden."
+            f"A {task.name} pack cannot hide its answers: {task.why_always_open}. "
+            "Leave out answers = hidden."
         )
     if answers == "hidden" and seed is not None:
         raise InputError(
             "A chosen seed lets anyone rebuild the pack, so its answers cannot be hidden. "
             "Leave out either the seed or answers = hidden."
         )
-    answers = answers or ("open" if temporal or seed is not None else default)
+    answers = answers or ("open" if seed is not None else default)
     if seed is None and answers == "open":
         seed = open_seed
     return (Seed.draw() if seed is None else Seed(seed)), answers

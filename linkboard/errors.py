@@ -76,6 +76,7 @@ def explain(error: "ValidationError") -> str:
 
 
 def plain_finding(message: str) -> str:
+    message = message.replace("Extra inputs are not permitted", "is not a known field")
     return message.removeprefix("Value error, ").replace("Field required", "must be given")
 
 

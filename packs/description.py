@@ -1,31 +1,13 @@
 """A pack in words, for `inspect`, its page and its card."""
 
 from datetime import UTC, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .manifest import Manifest
+from .metrics import metric_title
 
-TASKS = {
-    "link": "Static link prediction",
-    "node": "Node classification",
-    "temporal": "Temporal link prediction",
-}
-METRICS = {
-    "auroc": "AU-ROC",
-    "ap": "AP",
-    "mrr": "MRR",
-    "hits@10": "Hits@10",
-    "accuracy": "Accuracy",
-    "macro_f1": "Macro F1",
-}
-TRACKS = {
-    "random": "Negatives are random pairs.",
-    "degree": "Negatives have the same training degrees as the positives.",
-    "historical": "Negatives are pairs that occurred earlier, but not in this step.",
-    "inductive": "Negatives are pairs first seen earlier in this split, but not in this step.",
-    "ranking": "Each positive is ranked among earlier partners and random nodes.",
-    "nodes": "The class of each held-out node.",
-}
+if TYPE_CHECKING:
+    from .manifest import Manifest
+
 SHORTCUTS = {
     "row_position": "Row position",
     "id_closeness": "Closeness of node ids",
@@ -44,18 +26,18 @@ _OPENNESS = {
 }
 
 
-def headline_name(manifest: Manifest) -> str:
-    metric, tracks = METRICS[manifest.headline.metric], manifest.headline.tracks
-    if manifest.task == "node":
+def headline_name(manifest: "Manifest") -> str:
+    metric, tracks = metric_title(manifest.headline.metric), manifest.headline.tracks
+    if len(manifest.tracks) == 1:
         return metric
     return (
         f"{metric} on {tracks[0]}" if len(tracks) == 1 else f"Mean {metric} on {', '.join(tracks)}"
     )
 
 
-def pack_facts(manifest: Manifest) -> dict[str, str]:
-    facts = {"Task": TASKS[manifest.task], "Answers": _OPENNESS[manifest.answers]}
-    facts |= _stream_facts(manifest) if manifest.task == "temporal" else _graph_facts(manifest)
+def pack_facts(manifest: "Manifest") -> dict[str, str]:
+    task = manifest.task_record
+    facts = {"Task": task.title, "Answers": _OPENNESS[manifest.answers], **task.facts(manifest)}
     facts["Queries"] = ", ".join(
         f"{info.queries:,} {split}" for split, info in manifest.splits.items()
     )
@@ -73,6 +55,14 @@ def pack_facts(manifest: Manifest) -> dict[str, str]:
     return facts | ({"Credit": manifest.provenance.credit} if manifest.provenance.credit else {})
 
 
+def pack_size(manifest: "Manifest") -> str:
+    """The one figure by which a list of packs gives its size."""
+    if manifest.graphs > 1:
+        return f"{manifest.graphs:,} graphs"
+    unit = "events" if manifest.task_record.streams else "nodes"
+    return f"{manifest.statistics[unit]:,} {unit}"
+
+
 def audit_rows(audit: dict[str, Any]) -> list[tuple[str, str, str, float]]:
     """(split, track, shortcut, score) for each shortcut that was tried."""
     return [
@@ -83,18 +73,18 @@ def audit_rows(audit: dict[str, Any]) -> list[tuple[str, str, str, float]]:
     ]
 
 
-def _graph_facts(manifest: Manifest) -> dict[str, str]:
+def graph_facts(manifest: "Manifest", links: str = "Links") -> dict[str, str]:
     statistics = manifest.statistics
     facts = {}
     if manifest.graphs > 1:
         facts["Graphs"] = f"{manifest.graphs:,} in {statistics['cells']:,} cells"
     facts["Nodes"] = f"{statistics['nodes']:,}"
-    facts["Training links" if manifest.task == "link" else "Links"] = f"{statistics['edges']:,}"
+    facts[links] = f"{statistics['edges']:,}"
     facts["Split"] = " / ".join(f"{share:.0%}" for share in manifest.provenance.settings["split"])
     return facts | ({"Classes": str(manifest.classes)} if manifest.classes else {})
 
 
-def _stream_facts(manifest: Manifest) -> dict[str, str]:
+def stream_facts(manifest: "Manifest") -> dict[str, str]:
     s = manifest.statistics
     kind = "bipartite" if manifest.bipartite else "directed" if manifest.directed else "undirected"
     first, last = (_time(s[end], s["dated"]) for end in ("first_time", "last_time"))

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 class Graph:
     def __init__(self, store: PackStore, row: dict[str, Any]) -> None:
         self._store = store
+        self.manifest = store.manifest
         self.task = store.manifest.task
         self.index: int = row["graph"]
         self.cell: int = row["cell"]
@@ -26,7 +27,7 @@ class Graph:
         self.params: dict[str, Any] = {name: row[name] for name in store.manifest.parameters}
 
     def __repr__(self) -> str:
-        return f"<Graph {self.index} of {self._store.manifest.ref}: {self.num_nodes} nodes>"
+        return f"<Graph {self.index} of {self.manifest.ref}: {self.num_nodes} nodes>"
 
     @cached_property
     def edges(self) -> np.ndarray:
@@ -46,7 +47,7 @@ class Graph:
     @cached_property
     def labels(self) -> np.ndarray | None:
         """The class of each training node and -1 for all others; None on the link task."""
-        if self.task != "node":
+        if not self._store.has("labels"):
             return None
         nodes, classes = self._columns("labels", "node", "label").T
         labels = np.full(self.num_nodes, -1)
@@ -58,11 +59,11 @@ class Graph:
         return to_frame(self._store.read_graph(name, self.index))
 
     def queries(self, split: str = "test") -> pd.DataFrame:
-        self._store.manifest.split(split)
+        self.manifest.split(split)
         return self.table(f"queries/{split}")
 
     def answers(self, split: str = "val") -> pd.DataFrame:
-        self._store.manifest.split(split)
+        self.manifest.split(split)
         return self.table(f"answers/{split}")
 
     def targets(self, split: str = "val") -> np.ndarray:

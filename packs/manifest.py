@@ -7,17 +7,18 @@ from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
 from ..errors import DamagedPackError, InputError, PackError, explain
 from .refs import MAX_NAME_LENGTH, MAX_VERSION, NAME_PATTERN
+from .tasks import TASKS
+from .tasks.records import Task, Track
 
-FORMAT = 1
+FIRST_FORMAT = 1
+NEWEST_FORMAT = 1
 MANIFEST_FILE = "manifest.json"
 MANIFEST_PATH = f"public/{MANIFEST_FILE}"
 MAX_QUERY_ID = 10**11
 
-Task = Literal["link", "node", "temporal"]
 Split = Literal["val", "test"]
 Openness = Literal["open", "hidden"]
 TimeProtocol = Literal["forecast", "paper"]
-Track = Literal["random", "degree", "historical", "inductive", "ranking", "nodes"]
 SPLITS: tuple[Split, ...] = get_args(Split)
 
 # No segment starts with a dot, so a manifest cannot point outside its folder.
@@ -30,7 +31,7 @@ class FileEntry(BaseModel):
 
 
 class Provenance(BaseModel):
-    kind: Literal["hypnf", "import"]
+    kind: str = Field(description="`hypnf` or `import`")
     source: str = Field(description="The file or model that the pack was made from")
     licence: str = "unknown"
     credit: str = ""
@@ -41,32 +42,34 @@ class SplitInfo(BaseModel):
     first_query_id: int
     queries: int
     blocks: int
-    fill: dict[Track, float] = Field(
+    fill: dict[str, float] = Field(
         {}, description="Share of each track's negatives drawn at random because its pool was short"
     )
 
 
 class HeadlineRule(BaseModel):
-    metric: Literal["auroc", "accuracy"]
-    tracks: list[Track] = Field(description="The headline is the mean of the metric over these")
+    metric: str
+    tracks: list[str] = Field(description="The headline is the mean of the metric over these")
 
 
 class Manifest(BaseModel):
-    format: int = FORMAT
+    """A client may get this from a newer server, so no name in it comes from a closed list."""
+
+    format: int = FIRST_FORMAT
     name: str = Field(pattern=f"^{NAME_PATTERN}$", max_length=MAX_NAME_LENGTH)
     version: int = Field(ge=1, le=MAX_VERSION)
-    task: Task
-    answers: Openness
+    task: str
+    answers: Openness | str
     description: str = ""
     provenance: Provenance
-    tracks: list[Track]
+    tracks: list[str]
     headline: HeadlineRule
-    splits: dict[Split, SplitInfo]
+    splits: dict[str, SplitInfo]
     graphs: int = 1
     graphs_per_file: int = 256
     parameters: list[str] = Field([], description="Generator parameters in the graphs table")
     classes: int = Field(0, description="The largest number of classes in any graph")
-    protocol: TimeProtocol | None = None
+    protocol: TimeProtocol | str | None = None
     directed: bool = False
     bipartite: bool = False
     statistics: dict[str, Any] = {}
@@ -77,10 +80,22 @@ class Manifest(BaseModel):
         return f"{self.name}@{self.version}"
 
     def split(self, name: str) -> SplitInfo:
-        for known, info in self.splits.items():
-            if known == name:
-                return info
-        raise InputError(f"There is no split '{name}' with queries. Use 'val' or 'test'.")
+        if name not in self.splits:
+            raise InputError(f"There is no split '{name}' with queries. Use 'val' or 'test'.")
+        return self.splits[name]
+
+    @property
+    def task_record(self) -> Task:
+        if self.task not in TASKS or self.format > NEWEST_FORMAT:
+            raise PackError(
+                f"{self.ref} is a {self.task} pack of format {self.format}, which is newer than "
+                "this Linkboard. Upgrade Linkboard."
+            )
+        return TASKS[self.task]
+
+    @property
+    def track_records(self) -> list[Track]:
+        return [self.task_record.track(name) for name in self.tracks]
 
     @property
     def symmetric(self) -> bool:
@@ -105,10 +120,10 @@ class Manifest(BaseModel):
     def parse(cls, content: bytes, where: object) -> "Manifest":
         try:
             document = json.loads(content)
-            if document["format"] > FORMAT:
+            if document["format"] > NEWEST_FORMAT:
                 raise PackError(
                     f"{where} has pack format {document['format']}, and this Linkboard reads "
-                    f"formats up to {FORMAT}. Upgrade Linkboard."
+                    f"formats up to {NEWEST_FORMAT}. Upgrade Linkboard."
                 )
             return cls.model_validate(document)
         except (ValueError, KeyError, TypeError) as error:

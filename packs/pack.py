@@ -11,7 +11,7 @@ import pyarrow as pa
 from ..errors import InputError, PackError
 from .extras import require_extra
 from .graph import Graph
-from .manifest import Manifest, Task
+from .manifest import Manifest
 from .store import PackStore, to_frame
 from .stream import Step, iterate_steps, read_events, read_vectors
 
@@ -29,7 +29,8 @@ class Pack:
         self.name = self.manifest.name
         self.version = self.manifest.version
         self.ref = self.manifest.ref
-        self.task: Task = self.manifest.task
+        self.task = self.manifest.task
+        self._streams = self.manifest.task_record.streams
 
     def __repr__(self) -> str:
         return f"<Pack {self.ref}: {self.task}, {self.manifest.answers} answers>"
@@ -69,39 +70,39 @@ class Pack:
         return self.store.read("graphs")
 
     def graph(self, index: int) -> Graph:
-        self._require("graph()", temporal=False)
+        self._require("graph()", streams=False)
         if not 0 <= index < self.manifest.graphs:
             raise InputError(f"{self.ref} has graphs 0 to {self.manifest.graphs - 1}, not {index}.")
         return Graph(self.store, self._graph_rows.slice(index, 1).to_pylist()[0])
 
     def graphs(self) -> Iterator[Graph]:
-        self._require("graphs()", temporal=False)
+        self._require("graphs()", streams=False)
         return map(self.graph, range(self.manifest.graphs))
 
     # Temporal packs
 
     @property
     def num_nodes(self) -> int:
-        self._require("num_nodes", temporal=True)
+        self._require("num_nodes", streams=True)
         return self.manifest.statistics["nodes"]
 
     def events(self, split: str | None = None) -> pd.DataFrame:
         """Events in time order: of `train`, `val` or `test`, or all that the source held."""
-        self._require("events()", temporal=True)
+        self._require("events()", streams=True)
         return read_events(self.store, split)
 
     def edge_features(self, split: str) -> np.ndarray | None:
         """One row for each of `events(split)`, or None if the pack has no edge features."""
-        self._require("edge_features()", temporal=True)
+        self._require("edge_features()", streams=True)
         return read_vectors(self.store, f"edge_features/{split}")
 
     def node_features(self) -> np.ndarray | None:
-        self._require("node_features()", temporal=True)
+        self._require("node_features()", streams=True)
         return read_vectors(self.store, "node_features")
 
     def stream(self, split: str = "test") -> Iterator[Step]:
         """The split step by step: predict a step's queries, then learn from its events."""
-        self._require("stream()", temporal=True)
+        self._require("stream()", streams=True)
         self.manifest.split(split)
         return iterate_steps(self.store, split)
 
@@ -110,11 +111,11 @@ class Pack:
         require_extra("models", "to_pyg()")
         from .pyg import PackDataset, temporal_data
 
-        if self.task == "temporal":
+        if self._streams:
             return temporal_data(self.store)
         return PackDataset(self.manifest.graphs, lambda index: self.graph(index).to_pyg(sparse))
 
-    def _require(self, what: str, temporal: bool) -> None:
-        if (self.task == "temporal") != temporal:
-            instead = "graphs()" if temporal else "events() and stream()"
+    def _require(self, what: str, streams: bool) -> None:
+        if self._streams != streams:
+            instead = "graphs()" if streams else "events() and stream()"
             raise PackError(f"{self.ref} is a {self.task} pack and has no {what}. Use {instead}.")

@@ -46,7 +46,7 @@ class Client:
 
     def packs(self) -> list[PackSummary]:
         """Every version of every pack on the server."""
-        return self._transport.call(PackList, "GET", "/packs").packs
+        return self._transport.call(PackList, "GET", "/packs", params={"all": True}).packs
 
     def describe(self, pack: PackLike) -> PackDetail:
         """A pack's manifest and limits. Raises if `pack` is at hand and is not the server's."""

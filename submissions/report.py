@@ -6,6 +6,8 @@ from pydantic import BaseModel, Field
 
 Part = Literal["public", "private", "all"]
 TrackScores = dict[str, dict[str, float]]
+PERIOD = "time_"
+"""How the names of a stream's periods start, among a report's slices."""
 
 
 class Interval(BaseModel):
@@ -28,7 +30,7 @@ class Report(BaseModel):
     pack: str
     digest: str
     split: str
-    part: Part = Field(description="'all' wherever the answers are open")
+    part: Part | str = Field(description="'all' wherever the answers are open")
     runs: int
     headline: Headline
     tracks: TrackScores
@@ -56,7 +58,7 @@ class Difference(BaseModel):
 
 class Comparison(BaseModel):
     pack: str
-    part: Part
+    part: Part | str
     headline: Difference
     tracks: list[Difference]
     conservative: bool

@@ -1,4 +1,8 @@
-"""The documents of the HTTP API, shared by the server and the client."""
+"""The documents of the HTTP API, shared by the server and the client.
+
+A reply may come from a newer server, so it tolerates unknown fields and values (`Known | str`).
+A request refuses unknown fields, so that a misspelt one is not passed over.
+"""
 
 import unicodedata
 from datetime import datetime
@@ -6,7 +10,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
 
-from ..packs.manifest import Manifest, Openness, Task
+from ..packs.manifest import Manifest, Openness
 from .report import Headline, Interval, Part, Report, TrackScores
 
 SUBMISSION_ID_PATTERN = r"[0-9a-f]{16}"
@@ -35,6 +39,10 @@ Link = Annotated[str, Field(max_length=500), _LINE]
 Paragraph = Annotated[str, Field(max_length=1000), _LINE]
 
 
+class Request(BaseModel, extra="forbid"):
+    """What a client sends."""
+
+
 class ErrorDetail(BaseModel):
     code: str
     message: str
@@ -48,8 +56,8 @@ class PackSummary(BaseModel):
     name: str
     version: int
     ref: str
-    task: Task
-    answers: Openness
+    task: str
+    answers: Openness | str
     description: str
     digest: str
     tracks: list[str]
@@ -69,7 +77,7 @@ class PackDetail(PackSummary):
     daily_quota: int
 
 
-class SignUp(BaseModel):
+class SignUp(Request):
     name: Name
     invitation: str = Field("", max_length=100, description="Needed where sign-up is by invitation")
 
@@ -80,7 +88,7 @@ class Credentials(BaseModel):
     token: str = Field(description="Shown once; the server keeps only its hash")
 
 
-class EntryDetails(BaseModel):
+class EntryDetails(Request):
     method: Name
     description: Paragraph = ""
     paper: Link = ""
@@ -88,7 +96,7 @@ class EntryDetails(BaseModel):
     private: bool = Field(False, description="Keep the entry off the board until it is published")
 
 
-class EntryChange(BaseModel):
+class EntryChange(Request):
     """Only what is given changes. A public entry cannot become private again."""
 
     description: Paragraph | None = None
@@ -98,7 +106,7 @@ class EntryChange(BaseModel):
 
 
 class Flag(BaseModel):
-    kind: Literal["identical", "above_ceiling"]
+    kind: Literal["identical", "above_ceiling"] | str
     message: str
 
 
@@ -118,8 +126,8 @@ class EntryFacts(BaseModel):
 
 class Submission(EntryFacts):
     pack: str
-    status: Status
-    visibility: Visibility
+    status: Status | str
+    visibility: Visibility | str
     queue_position: int | None = Field(None, description="1 is next; set while queued")
     report: Report | None = None
     final_report: Report | None = Field(None, description="The private part, once closed")
@@ -147,9 +155,9 @@ class BoardEntry(EntryFacts):
 class Leaderboard(BaseModel):
     pack: str
     digest: str
-    answers: Openness
+    answers: Openness | str
     closed: bool
-    part: Part
+    part: Part | str
     region: dict[str, float] = Field(description="The generator parameters that were fixed")
     blocks: int = Field(description="How many graphs or blocks the scores average")
     conservative: bool

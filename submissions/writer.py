@@ -1,5 +1,7 @@
 """Writing a prediction file in the format that its name asks for."""
 
+from contextlib import ExitStack
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from ..errors import InputError
 from ..packs.atomic import staged
 from ..packs.load import PackLike, load
 from ..packs.manifest import Manifest
-from .columns import ID_COLUMN, run_columns
+from .formats import ID_COLUMN, format_of
 from .predictions import PredictionsLike, aligned
 
 _SUFFIXES = (".csv", ".tsv", ".parquet", ".csv.gz", ".tsv.gz")
@@ -36,20 +38,24 @@ def check_destination(path: Path) -> None:
 
 def write_values(manifest: Manifest, values: np.ndarray, path: Path, split: str) -> None:
     check_destination(path)
-    info = manifest.split(split)
-    ids = np.arange(info.first_query_id, info.first_query_id + info.queries)
-    runs = values.astype(np.int32) if manifest.task == "node" else values
-    names = run_columns(manifest.task, len(runs))
-    table = pa.table([ids, *runs], names=[ID_COLUMN, *names])
+    first = next(tables := format_of(manifest, split).to_tables(values))
     name = path.name.lower()
-    with staged(path) as draft:
+    with staged(path) as draft, ExitStack() as stack:
         if name.endswith(".parquet"):
-            encoding = {ID_COLUMN: "DELTA_BINARY_PACKED"}
-            pq.write_table(
-                table, draft, compression="zstd", use_dictionary=names, column_encoding=encoding
+            writer = pq.ParquetWriter(
+                draft,
+                first.schema,
+                compression="zstd",
+                use_dictionary=[column for column in first.column_names if column != ID_COLUMN],
+                column_encoding={ID_COLUMN: "DELTA_BINARY_PACKED"},
             )
-            return
-        separator = "\t" if ".tsv" in name[-7:] else ","
-        with pa.output_stream(draft, compression="gzip" if name.endswith(".gz") else None) as file:
-            file.write(f"{separator.join(table.column_names)}\n".encode())
-            csv.write_csv(table, file, csv.WriteOptions(include_header=False, delimiter=separator))
+        else:
+            separator = "\t" if ".tsv" in name[-7:] else ","
+            compression = "gzip" if name.endswith(".gz") else None
+            file = stack.enter_context(pa.output_stream(draft, compression=compression))
+            file.write(f"{separator.join(first.column_names)}\n".encode())
+            options = csv.WriteOptions(include_header=False, delimiter=separator)
+            writer = csv.CSVWriter(file, first.schema, write_options=options)
+        stack.enter_context(writer)
+        for table in chain([first], tables):
+            writer.write_table(table)

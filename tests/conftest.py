@@ -14,7 +14,8 @@ os.environ |= {
     "HF_UPDATE_DOWNLOAD_COUNTS": "0",
     "OMP_NUM_THREADS": "1",  # the tests already run in several processes
 }
-DATA = Path(os.environ.get("LINKBOARD_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
+SHARED = Path(__file__).parents[2] / "shared"
+DATA = Path(os.environ.get("LINKBOARD_TEST_DATA") or SHARED / "data")
 for name in [name for name in os.environ if name.startswith(("LINKBOARD_", "HF_TOKEN"))]:
     if name != "LINKBOARD_TEST_DATA":
         del os.environ[name]
@@ -31,7 +32,8 @@ def private_folders(tmp_path_factory):
 def data():
     """The folder of real graphs. Published figures are in `reference/` beside it."""
     if not DATA.is_dir():
-        pytest.skip(f"the real data is not at {DATA}; set LINKBOARD_TEST_DATA")
+        give_up = pytest.fail if os.environ.get("CI") and SHARED.is_dir() else pytest.skip
+        give_up(f"the real data is not at {DATA}; set LINKBOARD_TEST_DATA")
     return DATA
 
 

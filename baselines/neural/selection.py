@@ -3,17 +3,19 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from ...errors import PackError
 from ...evaluation.metrics import binary_metrics
+from ...packs.graph import Graph
+from ...packs.pack import Pack
 
 
 class LinkValidation:
-    """The mean of AU-ROC and AP on the `random` track, by which both papers select."""
+    """The mean of AU-ROC and AP on the pack's first track, by which both papers select."""
 
-    def __init__(self, queries: pd.DataFrame, answers: pd.DataFrame) -> None:
-        answers = answers[answers["track"] == "random"]
+    def __init__(self, source: Pack | Graph) -> None:
+        queries, answers = source.queries("val"), source.answers("val")
+        answers = answers[answers["track"] == source.manifest.tracks[0]]
         slots = answers["query_id"].to_numpy() - queries["query_id"].iloc[0]
         needed, self._rows = np.unique(slots, return_inverse=True)
         self.queries = queries.iloc[needed]

@@ -1,6 +1,7 @@
 """A static graph's topology, after Figure 5 of the HypNF paper, and its hyperbolic disc."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,17 +11,43 @@ from matplotlib.figure import Figure
 
 from ...packs.graph import Graph
 from ...packs.manifest import SPLITS
+from ...packs.pack import Pack
+from .plots import Figures
 from .profiles import label_profiles, profile_axes, profiles_of
 from .style import COLOURS, new_figure
 
+_OVERLAID = 4
 _DRAWN_LINKS, _DRAWN_NODES = 6000, 20_000
 # Matplotlib's own cyclic maps pass through white or yellow, where a node cannot be seen.
 _WHEEL = LinearSegmentedColormap.from_list("wheel", [COLOURS[i] for i in (0, 2, 4, 1, 3, 6, 0)])
 
 
+def graph_figures(pack: Pack, graph: int | None, bin_width: float | None) -> Figures:
+    count = pack.manifest.graphs
+    spread = np.unique(np.linspace(0, count - 1, min(count, _OVERLAID)).round().astype(int))
+    graphs = [pack.graph(int(index)) for index in (spread if graph is None else [graph])]
+    whole = pack.store.has("labels") or pack.store.has("answers/test")
+    edges = [full_edges(one) if whole else one.edges for one in graphs]
+    indices = ", ".join(str(one.index) for one in graphs)
+    which = f"graph{'s' * (len(graphs) > 1)} {indices}" if count > 1 else "the graph"
+    figures: Figures = {
+        "topology.png": (
+            f"Degrees, clustering and neighbour degree of {which}"
+            + ("." if whole else ", from the training links."),
+            partial(topology_figure, graphs, edges),
+        )
+    }
+    if pack.store.has("coordinates"):
+        figures["disc.png"] = (
+            f"Graph {graphs[-1].index} in the hyperbolic disc.",
+            partial(disc_figure, graphs[-1], edges[-1]),
+        )
+    return figures
+
+
 def full_edges(graph: Graph) -> np.ndarray:
     """The training links with the held-out ones."""
-    if graph.task == "node":
+    if graph.labels is not None:  # nodes are held out, and no link is
         return graph.edges
     held_out = (graph.queries(s)[["src", "dst"]].to_numpy()[graph.targets(s) == 1] for s in SPLITS)
     return np.concatenate([graph.edges, *held_out])

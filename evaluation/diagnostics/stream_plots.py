@@ -1,5 +1,6 @@
 """The TEA and TET plots."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,27 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator, StrMethodFormatter
 
+from ...packs.pack import Pack
+from .plots import Figures
 from .recurrence import DAY, Recurrence
 from .style import COLOURS, GREY, new_figure
 
 _TET_ROWS, _TET_COLUMNS = 450, 900
 _KINDS = {"Before the test split only": "#8d959e", "Both": COLOURS[0], "Test only": COLOURS[1]}
+
+
+def stream_figures(pack: Pack, graph: int | None, bin_width: float | None) -> Figures:
+    recurrence, dated = Recurrence.of_pack(pack, bin_width), pack.manifest.statistics["dated"]
+    return {
+        "tea.png": (
+            "Temporal edge appearance: distinct pairs in each time bin, repeated and new.",
+            partial(tea_figure, recurrence, dated),
+        ),
+        "tet.png": (
+            "Temporal edge traffic: when each pair occurs, in order of first appearance.",
+            partial(tet_figure, recurrence, dated),
+        ),
+    }
 
 
 def tea_figure(recurrence: Recurrence, dated: bool) -> Figure:

@@ -1,6 +1,5 @@
 """`linkboard.hypnf`: one graph of the model, with the coordinates that made it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +11,7 @@ from ...evaluation.compiled import kernel
 from ...packs.extras import require_extra
 from ...packs.graph import feature_matrix
 from ...packs.pairs import key_pairs
-from ..seeds import Seed
+from ..seeds import Generators, Seed
 from .geometry import hidden_degrees, pick_labels, solve_mu
 from .parameters import Parameters
 from .sampler import TWO_PI, sample_bipartite, sample_network
@@ -20,9 +19,6 @@ from .snapshots import sample_snapshots
 
 if TYPE_CHECKING:
     from ...packs.pyg import Data
-
-Generators = Callable[[str], np.random.Generator]
-"""Gives the generator for a purpose."""
 
 
 @dataclass(frozen=True)

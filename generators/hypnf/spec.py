@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any, get_args
 
 from ...errors import InputError, refuse_unknown
-from ...packs.manifest import Openness, Task
-from ..static.task import LINK_SHARES, NODE_SHARES, Shares, check_shares
+from ...packs.manifest import Openness
+from ...packs.tasks import find_task
+from ...packs.tasks.records import Shares, Task
+from ..static.drafts import check_shares
 from .parameters import RANGES, Parameters, Range
 
 MAX_GRAPHS = 100_000
@@ -28,7 +30,7 @@ class Spec:
     name: str
     task: Task
     realisations: int
-    shares: Shares
+    shares: Shares | None
     answers: Openness | None
     description: str
     grid: dict[str, list[Any]]
@@ -39,8 +41,9 @@ class Spec:
         return len(self.cells) * self.realisations
 
     def settings(self) -> dict[str, Any]:
-        shares = {} if self.task == "temporal" else {"split": self.shares}
-        return {"task": self.task, "realisations": self.realisations, **shares, "grid": self.grid}
+        shares = {"split": self.shares} if self.shares else {}
+        counts = {"task": self.task.name, "realisations": self.realisations}
+        return {**counts, **shares, "grid": self.grid}
 
     @classmethod
     def parse(cls, document: Mapping[str, Any]) -> "Spec":
@@ -50,14 +53,13 @@ class Spec:
                 raise InputError(f'A spec needs {key} = "...", on a line above [grid].')
         if not isinstance(document.get("grid"), dict):
             raise InputError("A spec needs a [grid] table, with the model's parameters.")
-        task, answers = document["task"], document.get("answers")
-        refuse_unknown([task], get_args(Task), "task")
+        task, answers = find_task(document["task"]), document.get("answers")
         if answers is not None:
             refuse_unknown([str(answers)], get_args(Openness), "kind of answers")
         realisations = int(_REALISATIONS.check("realisations", document.get("realisations", 1)))
-        if task == "temporal" and "split" in document:
-            raise InputError("A temporal pack always splits 70/15/15 by time. Leave out split.")
-        shares = check_shares(document.get("split", NODE_SHARES if task == "node" else LINK_SHARES))
+        if not task.shares and "split" in document:
+            raise InputError(f"A {task.name} pack always splits by time. Leave out split.")
+        shares = task.shares and check_shares(document.get("split", task.shares))
         grid = _read_grid(document["grid"], realisations)
         cells = [
             Parameters.checked(dict(zip(grid, cell, strict=True)))
@@ -70,25 +72,31 @@ class Spec:
         return spec
 
     def _check_task(self) -> None:
-        if self.task == "node" and "classes" not in self.grid:
-            raise InputError("The node task needs classes and alpha in its [grid].")
-        if (self.task == "temporal") != ("snapshots" in self.grid):
+        task = self.task
+        if not set(task.parameters) <= set(self.grid):
+            needed = " and ".join(task.parameters)
+            raise InputError(f"The {task.name} task needs {needed} in its [grid].")
+        if "snapshots" in self.grid and not task.streams:
             raise InputError(
-                "snapshots and persistence belong in the [grid] of task temporal, and only there."
+                f"snapshots and persistence make a stream, and the {task.name} task takes static "
+                "graphs. Leave them out, or change the task."
             )
-        if self.task == "temporal" and self.graphs > 1:
+        if task.one_graph and self.graphs > 1:
             raise InputError(
-                f"A temporal pack holds one stream, and this spec asks for {self.graphs}. "
+                f"A {task.name} pack holds one stream, and this spec asks for {self.graphs}. "
                 "Give each parameter a single value and set realisations = 1."
             )
 
     def _check_size(self) -> None:
         cells, first = self.cells, self.cells[0]
-        queried = sum(3 * cell.links if self.task != "node" else cell.nodes for cell in cells)
-        dense = first.nodes * first.features if self.task == "temporal" else 0
+        queried = sum(self.task.expected_queries(cell.nodes, cell.links) for cell in cells)
+        dense = first.nodes * first.features if self.task.streams else 0
         sizes = {
             "links": (sum(c.links + c.feature_links + c.nodes for c in cells), MAX_PACK_LINKS),
-            "queries in one split": (queried * max(self.shares[1:]), MAX_PACK_QUERIES),
+            "queries in one split": (
+                queried * max(self.shares[1:]) if self.shares else queried,
+                MAX_PACK_QUERIES,
+            ),
             "feature values in a stream": (dense, MAX_DENSE_FEATURES),
         }
         for what, (size, limit) in sizes.items():

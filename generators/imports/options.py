@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...errors import InputError
-from ...packs.manifest import Openness, Task
+from ...packs.manifest import Openness
+from ...packs.tasks import TASKS, find_task
+from ...packs.tasks.records import Shares
 from ...tables import DateOrder
-from ..static.task import Shares
 from ..temporal.events import TemporalOptions
 
 
@@ -14,7 +15,7 @@ from ..temporal.events import TemporalOptions
 class ImportOptions:
     name: str | None = None
     version: int = 1
-    task: Task = "temporal"
+    task: str = "temporal"
     seed: int | None = None
     answers: Openness | None = None
     columns: str | None = None
@@ -31,17 +32,21 @@ class ImportOptions:
     credit: str | None = None
 
     def __post_init__(self) -> None:
-        if self.task == "temporal" and (self.features or self.labels or self.shares):
-            raise InputError(
-                "--features, --labels and --split are for static graphs. Pass --task link or "
-                "--task node, or leave them out."
-            )
-        if self.task != "temporal" and (
-            self.dates or self.bipartite or self.temporal != TemporalOptions()
-        ):
-            raise InputError(
-                "--protocol, --window, --negatives, --dates and --bipartite are for temporal "
-                f"graphs. Leave them out with --task {self.task}."
-            )
-        if self.task == "node" and not self.labels:
-            raise InputError("--task node needs --labels FILE, with the columns node and label.")
+        usual = TemporalOptions()
+        given = {
+            "--features": self.features,
+            "--labels": self.labels,
+            "--split": self.shares,
+            "--dates": self.dates,
+            "--bipartite": self.bipartite,
+            "--protocol": self.temporal.protocol != usual.protocol,
+            "--window": self.temporal.window is not None,
+            "--negatives": self.temporal.ranking_negatives != usual.ranking_negatives,
+        }
+        for flag, is_given in given.items():
+            if is_given and flag not in find_task(self.task).import_options:
+                takers = (name for name, task in TASKS.items() if flag in task.import_options)
+                raise InputError(
+                    f"{flag} does not apply to --task {self.task}. Leave it out, or pass --task "
+                    f"{' or --task '.join(takers)}."
+                )

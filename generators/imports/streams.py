@@ -5,14 +5,27 @@ from typing import Any
 
 import numpy as np
 
+from ...packs.progress import Progress
 from ...tables import NumberReader, read_times
-from ..identity import categories
+from ..identity import Identity, categories, fingerprint
+from ..temporal.build import write_temporal_pack
 from ..temporal.events import Events
 from .archive import unpacked
 from .arrays import read_node_rows, read_rows
 from .edges import EdgeColumns, read_edge_columns
 from .names import doubtful_names, number_names
 from .options import ImportOptions
+
+
+def import_temporal(
+    path: Path, out: Path, identity: Identity, options: ImportOptions, progress: Progress
+) -> list[str]:
+    events, notes = read_events(path, options)
+    progress(f"Reading {path.name}", 1, 1)
+    content = fingerprint(events.src, events.dst, events.time)
+    identity = identity.with_settings(**vars(options.temporal), content=content)
+    write_temporal_pack(out, identity, events, options.temporal, progress)
+    return notes
 
 
 def read_events(path: Path, options: ImportOptions) -> tuple[Events, list[str]]:

@@ -26,7 +26,7 @@ _USUAL_SLACK = 1.15
 
 
 def grid_of(manifest: Manifest) -> dict[str, list[float]]:
-    if manifest.provenance.kind != "hypnf" or manifest.task == "temporal":
+    if manifest.provenance.kind != "hypnf" or manifest.task_record.streams:
         raise InputError(
             f"{manifest.ref} is not a grid of static HypNF graphs, so it has no cells to match. "
             "Name a pack such as hypnf-lp@1."

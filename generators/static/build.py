@@ -9,27 +9,23 @@ import pyarrow as pa
 from scipy import sparse as sp
 
 from ...evaluation.diagnostics.topology import clustering, homophily
-from ...packs.manifest import SPLITS, HeadlineRule, Split, SplitInfo, Task
+from ...packs.manifest import SPLITS, Split, SplitInfo
 from ...packs.progress import Progress, tracked
 from ...packs.writer import GRAPHS_PER_FILE, PackWriter, writing_pack
 from ..audit import Audit
 from ..identity import Identity, categories
-from .links import LINK_TRACKS
-from .nodes import NODE_TRACKS
-from .task import LONE_GRAPH_BLOCKS, GraphTask, SplitTask, deal
+from .drafts import LONE_GRAPH_BLOCKS, GraphDraft, SplitDraft, deal
 
 
 def write_static_pack(
     out: Path,
     identity: Identity,
-    task: Task,
-    graphs: Iterable[GraphTask],
+    graphs: Iterable[GraphDraft],
     count: int,
     progress: Progress,
     parameters: Sequence[str] = (),
     statistics: dict[str, Any] | None = None,
 ) -> None:
-    tracks = LINK_TRACKS if task == "link" else NODE_TRACKS
     first_ids = identity.first_query_ids()
     splits = {
         split: SplitInfo(first_query_id=first_ids[split], queries=0, blocks=0) for split in SPLITS
@@ -41,9 +37,7 @@ def write_static_pack(
                 for name, columns in tables.items():
                     writer.append(name, _with_graph(index, columns), sealed)
             for split, info in splits.items():
-                _write_split(
-                    writer, identity, (task, index, count), split, graph.splits[split], info
-                )
+                _write_split(writer, identity, (index, count), split, graph.splits[split], info)
             audit.absorb(graph.audit)
             sizes = {"num_nodes": graph.num_nodes, "num_edges": len(graph.tables["edges"]["src"])}
             rows.append(
@@ -57,11 +51,6 @@ def write_static_pack(
         totals = {name: sum(row[f"num_{name}"] for row in rows) for name in ("nodes", "edges")}
         identity.finish(
             writer,
-            task=task,
-            tracks=tracks,
-            headline=HeadlineRule(
-                metric="auroc" if task == "link" else "accuracy", tracks=tracks[:1]
-            ),
             splits=splits,
             graphs=count,
             graphs_per_file=GRAPHS_PER_FILE,
@@ -72,7 +61,7 @@ def write_static_pack(
 
 
 def describe(
-    graph: GraphTask,
+    graph: GraphDraft,
     edges: np.ndarray,
     features: sp.csr_array | None,
     labels: np.ndarray | None,
@@ -98,33 +87,33 @@ def describe(
 def _write_split(
     writer: PackWriter,
     identity: Identity,
-    place: tuple[Task, int, int],
+    place: tuple[int, int],
     split: Split,
-    task: SplitTask,
+    draft: SplitDraft,
     info: SplitInfo,
 ) -> None:
-    kind, index, count = place
-    ids = np.arange(len(task.labels)) + info.first_query_id + info.queries
-    writer.append(f"queries/{split}", {"query_id": ids, **_with_graph(index, task.queries)})
+    index, count = place
+    ids = np.arange(len(draft.labels)) + info.first_query_id + info.queries
+    writer.append(f"queries/{split}", {"query_id": ids, **_with_graph(index, draft.queries)})
     blocks, hands = np.full(len(ids), index, np.int32), 1
     if count == 1:
-        units = task.labels.sum() if kind == "link" else len(ids)
+        units = draft.labels.sum() if draft.binary else len(ids)
         hands = int(np.clip(units // 4, 1, LONE_GRAPH_BLOCKS))
         # Link blocks need both labels. Stratified node blocks would vary too little.
-        strata = task.strata() if kind == "link" else np.zeros(len(ids))
+        strata = draft.strata() if draft.binary else np.zeros(len(ids))
         blocks = deal(strata, hands, identity.seed.generator(index, "blocks", split))
-    track, slots = np.nonzero(np.stack(list(task.tracks.values())))
+    track, slots = np.nonzero(np.stack(list(draft.tracks.values())))
     if hands > 1:
         order = np.lexsort((blocks[slots], track))
         track, slots = track[order], slots[order]
     answers = {
         "query_id": ids[slots],
-        "track": categories(track, list(task.tracks)),
+        "track": categories(track, list(draft.tracks)),
         "block": blocks[slots],
-        "label": task.labels[slots],
+        "label": draft.labels[slots],
     }
     if sealed := identity.hidden and split == "test":
-        strata = task.strata()
+        strata = draft.strata()
         parts = deal(
             blocks * (strata.max() + 1) + strata, 2, identity.seed.generator(index, "parts")
         )

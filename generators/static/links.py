@@ -1,23 +1,21 @@
 """The static link task: split the links, and draw a negative for each held-out one."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from ...errors import InputError
 from ...evaluation.compiled import kernel
 from ...packs.manifest import SPLITS, Split
 from ...packs.pairs import contains, key_pairs, pair_keys, sorted_distinct
+from ...packs.tasks.records import Shares
 from ..audit import Audit, pair_shortcuts
 from ..sampling import NONE, free_pair
-from .task import GraphTask, Shares, SplitTask, random_split
+from ..seeds import Generators
+from .drafts import GraphDraft, SplitDraft, random_split
 
-LINK_TRACKS = ("random", "degree")
 
-
-def link_task(
-    links: np.ndarray, num_nodes: int, shares: Shares, rng: Callable[[str], np.random.Generator]
-) -> GraphTask:
+def hold_out_links(
+    links: np.ndarray, num_nodes: int, shares: Shares, rng: Generators
+) -> GraphDraft:
     """`links` are sorted pair keys with src < dst."""
     train, val, test = random_split(links, shares, "links", rng("splits"))
     src, dst = key_pairs(train)
@@ -33,27 +31,27 @@ def link_task(
         )
     # Bin 0 holds the nodes with no training link. Having been kept, they must have a held-out one.
     bins = np.floor(2 * np.log2(degree + 1)).astype(np.int64)
-    val_task = _split_task(val, uniform[: len(val)], uniform[len(val) :], bins, links, draws)
-    test_task = _split_task(test, uniform[len(val) :], _keys(val_task), bins, links, draws)
-    splits: dict[Split, SplitTask] = {"val": val_task, "test": test_task}
+    val_draft = _split_draft(val, uniform[: len(val)], uniform[len(val) :], bins, links, draws)
+    test_draft = _split_draft(test, uniform[len(val) :], _keys(val_draft), bins, links, draws)
+    splits: dict[Split, SplitDraft] = {"val": val_draft, "test": test_draft}
     audit = audit_links(links, train, splits, degree)
-    return GraphTask(num_nodes, splits, audit, {"edges": {"src": src, "dst": dst}})
+    return GraphDraft(num_nodes, splits, audit, {"edges": {"src": src, "dst": dst}})
 
 
 def audit_links(
-    links: np.ndarray, train: np.ndarray, splits: dict[Split, SplitTask], degree: np.ndarray
+    links: np.ndarray, train: np.ndarray, splits: dict[Split, SplitDraft], degree: np.ndarray
 ) -> Audit:
     audit = Audit()
     everything = np.concatenate([train, *(_keys(splits[split]) for split in SPLITS)])
     audit.require("splits are disjoint", len(sorted_distinct(everything)) == len(everything))
     audit.require("pairs are written src < dst", np.less(*key_pairs(everything)).all())
-    for split, task in splits.items():
-        keys, positive = _keys(task), task.labels == 1
+    for split, draft in splits.items():
+        keys, positive = _keys(draft), draft.labels == 1
         audit.require("queries are unique and sorted by content", (np.diff(keys) > 0).all())
         audit.require("no negative is a link", np.array_equal(contains(links, keys), positive))
-        src, dst = task.queries["src"], task.queries["dst"]
+        src, dst = draft.queries["src"], draft.queries["dst"]
         shortcuts = pair_shortcuts(src, dst)
-        for track, used in task.tracks.items():
+        for track, used in draft.tracks.items():
             slots = np.flatnonzero(used)
             audit.require("one negative for each positive", 2 * positive[slots].sum() == len(slots))
             audit.try_shortcuts(
@@ -64,14 +62,14 @@ def audit_links(
     return audit
 
 
-def _split_task(
+def _split_draft(
     positives: np.ndarray,
     uniform: np.ndarray,
     other_split: np.ndarray,
     bins: np.ndarray,
     links: np.ndarray,
     rng: np.random.Generator,
-) -> SplitTask:
+) -> SplitDraft:
     src, dst = key_pairs(positives)
     eligible = positives[(bins[src] > 0) & (bins[dst] > 0)]
     alike = _matched(eligible, bins - 1, links, other_split, rng)
@@ -80,15 +78,16 @@ def _split_task(
         "degree": np.concatenate([eligible[alike != NONE], alike[alike != NONE]]),
     }
     keys = sorted_distinct(np.concatenate(list(members.values())))
-    return SplitTask(
+    return SplitDraft(
         queries=dict(zip(("src", "dst"), key_pairs(keys), strict=True)),
         labels=contains(positives, keys).astype(np.int8),
         tracks={track: contains(np.sort(pairs), keys) for track, pairs in members.items()},
+        binary=True,
     )
 
 
-def _keys(task: SplitTask) -> np.ndarray:
-    return pair_keys(task.queries["src"], task.queries["dst"])
+def _keys(draft: SplitDraft) -> np.ndarray:
+    return pair_keys(draft.queries["src"], draft.queries["dst"])
 
 
 def _matched(

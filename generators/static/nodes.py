@@ -1,20 +1,18 @@
 """The node task: split the labelled nodes. Every link is public."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from ...packs.manifest import SPLITS
 from ...packs.pairs import key_pairs
+from ...packs.tasks.records import Shares
 from ..audit import Audit
-from .task import GraphTask, Shares, SplitTask, random_split
+from ..seeds import Generators
+from .drafts import GraphDraft, SplitDraft, random_split
 
-NODE_TRACKS = ("nodes",)
 
-
-def node_task(
-    links: np.ndarray, labels: np.ndarray, shares: Shares, rng: Callable[[str], np.random.Generator]
-) -> GraphTask:
+def hold_out_nodes(
+    links: np.ndarray, labels: np.ndarray, shares: Shares, rng: Generators
+) -> GraphDraft:
     """A node whose label is negative has none, and is in no split."""
     labelled = np.flatnonzero(labels >= 0).astype(np.int32)
     train, *held_out = random_split(labelled, shares, "labelled nodes", rng("splits"))
@@ -26,7 +24,7 @@ def node_task(
     for split, nodes in zip(SPLITS, held_out, strict=True):
         audit.require("queries are unique and sorted by content", (np.diff(nodes) > 0).all())
         truth = labels[nodes].astype(np.int32)
-        splits[split] = SplitTask({"node": nodes}, truth, {"nodes": np.ones(len(nodes), bool)})
+        splits[split] = SplitDraft({"node": nodes}, truth, {"nodes": np.ones(len(nodes), bool)})
         # Rows follow node ids, so one shortcut covers both. It should do no better than chance.
         next_by_id = train[np.searchsorted(train, nodes).clip(max=len(train) - 1)]
         frequency = np.bincount(labels[train], minlength=labels.max() + 1) / len(train)
@@ -36,4 +34,4 @@ def node_task(
         "edges": {"src": src, "dst": dst},
         "labels": {"node": train, "label": labels[train].astype(np.int32)},
     }
-    return GraphTask(len(labels), splits, audit, tables)
+    return GraphDraft(len(labels), splits, audit, tables)

@@ -59,7 +59,6 @@ def write_temporal_pack(
         headline = [track for track in fill if track != "ranking" and fill[track] <= 0.5]
         identity.finish(
             writer,
-            task="temporal",
             tracks=options.tracks,
             headline=HeadlineRule(metric="auroc", tracks=headline or ["random"]),
             splits=splits,

@@ -27,7 +27,7 @@ def generate(services: Services, claim: Claim, progress: Progress) -> None:
     else:
         # Either an earlier attempt got this far, or the version was taken meanwhile.
         built = services.manifest(row.digest).provenance.settings
-        if built.get("grid") != spec.grid or built.get("task") != spec.task:
+        if built.get("grid") != spec.grid or built.get("task") != spec.task.name:
             raise version_taken(services, spec.name, row.version)
     with finishing(services, claim, pack=row.ref, digest=row.digest):
         pass

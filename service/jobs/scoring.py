@@ -16,7 +16,7 @@ from ...evaluation.summary import summarise
 from ...packs.pack import Pack
 from ...packs.progress import Progress
 from ...packs.verify import describe_file
-from ...submissions.reader import read_predictions
+from ...submissions.predictions import read_predictions
 from ...submissions.report import Part
 from ..domain.job_queue import Claim, finishing
 from ..domain.versions import touch
@@ -46,7 +46,7 @@ def score(services: Services, claim: Claim, progress: Progress) -> None:
     shown = resolve_part(pack.manifest, "test", "public")
     parts: list[Part] = [shown, "private"] if shown == "public" else [shown]
     scores = score_blocks(pack, values, "test", parts, backend, progress)
-    correlation = _edgebank_correlation(pack, values) if pack.task == "temporal" else None
+    correlation = _edgebank_correlation(pack, values)
     with finishing(services, claim) as session:
         row = session.get_one(SubmissionRow, row.id)
         row.edgebank_correlation = correlation
@@ -85,8 +85,10 @@ def _fingerprint(scores: BlockScores) -> str:
 
 
 def _edgebank_correlation(pack: Pack, values: np.ndarray) -> float | None:
-    """Spearman's, over the rows of the random track: an entry's scale is its own affair."""
-    slots, remembered = _edgebank_on_random(pack)
+    """Spearman's, over the rows of the first track: an entry's scale is its own affair."""
+    if not (baseline := pack.manifest.task_record.correlates_with):
+        return None
+    slots, remembered = _on_first_track(pack, baseline)
     correlations = []
     for run in values[:, slots]:
         _, inverse, counts = np.unique(run, return_inverse=True, return_counts=True)
@@ -97,8 +99,8 @@ def _edgebank_correlation(pack: Pack, values: np.ndarray) -> float | None:
 
 
 @lru_cache(maxsize=8)
-def _edgebank_on_random(pack: Pack) -> tuple[np.ndarray, np.ndarray]:
+def _on_first_track(pack: Pack, baseline: str) -> tuple[np.ndarray, np.ndarray]:
     answers = pack.store.read("answers/test", ["query_id", "track"]).to_pandas()
-    ids = answers["query_id"][answers["track"] == "random"].to_numpy()
+    ids = answers["query_id"][answers["track"] == pack.manifest.tracks[0]].to_numpy()
     slots = ids - pack.manifest.splits["test"].first_query_id
-    return slots, run_baseline("edgebank", pack)[slots]
+    return slots, run_baseline(baseline, pack)[slots]

@@ -9,7 +9,7 @@ from linkboard.errors import InputError, PredictionError
 from linkboard.generators.hypnf.build import generate
 from linkboard.submissions.predictions import aligned
 from tests.generators.making import generated, spec
-from tests.packs.tables.forms import FORMS, REFUSED
+from tests.tables.forms import FORMS, REFUSED
 
 
 @pytest.fixture(scope="module")

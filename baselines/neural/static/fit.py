@@ -24,7 +24,7 @@ class Trainer:
         self, model: str, graph: Graph, split: str, device: torch.device, config: str = "default"
     ) -> None:
         self.inputs = Inputs.of(graph, device)
-        self.task = (NodeTask if graph.task == "node" else LinkTask)(graph, split, device)
+        self.task = (LinkTask if graph.labels is None else NodeTask)(graph, split, device)
         self.network = Network(
             model, self.inputs.features.shape[1], graph.num_classes, config == "paper"
         ).to(device)

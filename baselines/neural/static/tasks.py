@@ -22,7 +22,7 @@ class LinkTask:
         self._links = adjacency.indptr.astype(np.int64), adjacency.indices.astype(np.int64)
         self._pairs = np.tile(graph.edges.T, 2)  # the links, then room for as many negatives
         self._labels = (torch.arange(2 * len(graph.edges)) < len(graph.edges)).float().to(device)
-        self._validation = LinkValidation(graph.queries("val"), graph.answers("val"))
+        self._validation = LinkValidation(graph)
         self._validation_pairs = self._ends(self._validation.queries)
         self._asked = self._ends(graph.queries(split))
 

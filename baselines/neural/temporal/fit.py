@@ -39,7 +39,7 @@ def predict_stream(
     device, config = torch_device(training.device), config_for(name, training.config)
     config = replace(config, epochs=training.epochs or config.epochs)
     timeline, queries = Timeline.of(pack, split), pack.queries(split)
-    validation = LinkValidation(pack.queries("val"), pack.answers("val"))
+    validation = LinkValidation(pack)
     runs = []
     for seed in training.seeds:
         with seeded(device, seed):

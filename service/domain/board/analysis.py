@@ -6,12 +6,13 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from ....evaluation.summary import rounding_for
+from ....packs.manifest import Manifest
+from ....packs.metrics import AUROC
 from ....submissions.schemas import BoardEntry
 from .regions import MIN_GRAPHS, Region, graphs_in, swept
 from .standings import Standings
 
 MAX_ENTRIES = 8
-_NEGATIVES = ("random", "historical", "inductive")
 
 
 class Box(BaseModel):
@@ -42,10 +43,11 @@ class GridAnalysis(BaseModel):
 
 
 class Robustness(BaseModel):
-    auroc: dict[str, float]
-    drop: dict[str, float] = Field(description="AU-ROC on random, less that on each harder track")
-    ranks: dict[str, int] = Field(description="On the whole board, by each track's AU-ROC")
+    scores: dict[str, float] = Field(description="The headline's metric, on each track")
+    drop: dict[str, float] = Field(description="The first of those, less each of the others")
+    ranks: dict[str, int] = Field(description="On the whole board, by each track")
     edgebank_correlation: float | None
+    auroc: dict[str, float] = Field(description="AU-ROC, on those of the tracks that report it")
 
 
 class Analysed(BaseModel):
@@ -60,7 +62,7 @@ class Analysis(BaseModel):
     entries: list[Analysed]
     grid: GridAnalysis | None = None
     negatives: list[Robustness] | None = Field(
-        None, description="One for each entry of a temporal pack"
+        None, description="One for each entry of a pack of streams"
     )
 
 
@@ -72,9 +74,10 @@ def analyse(standings: Standings, ids: list[str]) -> Analysis:
         pack=standings.pack.ref,
         entries=[Analysed.model_validate(entry, from_attributes=True) for entry in chosen],
     )
-    if standings.pack.task == "temporal":
-        analysis.negatives = [_robustness(entry, board) for entry in chosen]
-    elif chosen:
+    manifest = standings.pack.manifest
+    if manifest.task_record.contrast:
+        analysis.negatives = [_robustness(entry, board, manifest) for entry in chosen]
+    if chosen:
         rows = {row.id: row for row in standings.best}
         analysis.grid = analyse_grid(
             standings, [standings.result(rows[entry.id]).headline for entry in chosen]
@@ -127,16 +130,22 @@ def _leaders(board: list[BoardEntry]) -> list[BoardEntry]:
     return [entry for entry in board if entry.id in chosen]
 
 
-def _robustness(entry: BoardEntry, board: list[BoardEntry]) -> Robustness:
-    auroc = {track: entry.tracks[track]["auroc"] for track in _NEGATIVES}
-    rivals = [other for other in board if other.rank]
+def _robustness(entry: BoardEntry, board: list[BoardEntry], manifest: Manifest) -> Robustness:
+    def on_tracks(metric: str) -> dict[str, float]:
+        reported = ((track, entry.tracks.get(track, {})) for track in manifest.task_record.contrast)
+        return {track: values[metric] for track, values in reported if metric in values}
+
+    metric, rivals = manifest.headline.metric, [other for other in board if other.rank]
+    scores = on_tracks(metric)
     ranks = {
-        track: 1 + sum(other.tracks[track]["auroc"] > own for other in rivals)
-        for track, own in auroc.items()
+        track: 1 + sum(other.tracks[track][metric] > own for other in rivals)
+        for track, own in scores.items()
     }
+    tracks = list(scores)
     return Robustness(
-        auroc=auroc,
-        drop={track: auroc["random"] - auroc[track] for track in _NEGATIVES[1:]},
+        scores=scores,
+        drop={track: scores[tracks[0]] - scores[track] for track in tracks[1:]},
         ranks=ranks if entry.rank else {},
         edgebank_correlation=entry.edgebank_correlation,
+        auroc=on_tracks(AUROC.name),
     )

@@ -3,8 +3,9 @@
 import re
 from datetime import UTC, datetime
 
-from ....packs.description import METRICS, headline_name
+from ....packs.description import headline_name
 from ....packs.manifest import Manifest
+from ....packs.metrics import metric_title
 from ....submissions.schemas import BoardEntry, Leaderboard
 from ...infra.db.tables import PackRow
 from .listing import columns_of, region_text
@@ -29,7 +30,7 @@ def latex_text(text: str) -> str:
 
 def latex_table(standings: Standings, board: Leaderboard) -> str:
     columns = columns_of(standings)
-    tracks = standings.pack.manifest.tracks
+    tracks = standings.pack.manifest.track_records
     part = {
         "all": "open answers",
         "public": "public part of the hidden answers",
@@ -43,7 +44,9 @@ def latex_table(standings: Standings, board: Leaderboard) -> str:
         + " The oracle knows the generator's probabilities, and has no rank."
         * any(entry.rank is None for entry in board.entries)
     )
-    spans = " & ".join(rf"\multicolumn{{2}}{{c}}{{{track}}}" for track in tracks)
+    spans = " & ".join(
+        rf"\multicolumn{{{len(track.metrics)}}}{{c}}{{{track.name}}}" for track in tracks
+    )
     lines = [
         r"% Needs \usepackage[T1]{fontenc}, booktabs and graphicx; names in other scripts "
         r"need XeLaTeX.",
@@ -56,7 +59,7 @@ def latex_table(standings: Standings, board: Leaderboard) -> str:
         r"\toprule",
         rf" & & & & & {spans} \\",
         r"Rank & Group & Method & Team & Headline & "
-        rf"{' & '.join(METRICS[metric] for _, metric in columns)} \\",
+        rf"{' & '.join(metric_title(metric) for _, metric in columns)} \\",
         r"\midrule",
         *(_latex_row(entry, columns) for entry in board.entries),
         r"\bottomrule",

@@ -59,12 +59,8 @@ def is_web_link(text: str) -> bool:
 
 
 def columns_of(standings: Standings) -> list[tuple[str, str]]:
-    metrics = {"nodes": ("accuracy", "macro_f1"), "ranking": ("mrr", "hits@10")}
-    return [
-        (track, metric)
-        for track in standings.pack.manifest.tracks
-        for metric in metrics.get(track, ("auroc", "ap"))
-    ]
+    tracks = standings.pack.manifest.track_records
+    return [(track.name, metric.name) for track in tracks for metric in track.metrics]
 
 
 def region_text(board: Leaderboard) -> str:

@@ -60,7 +60,8 @@ class Standings:
             entry.fingerprint: entry for entry in reversed(listed) if not entry.hidden_at
         }
         oracle = next(filter(is_oracle, self.best), None)
-        self._ceiling = self.result(oracle) if oracle and self.pack.task != "temporal" else None
+        is_ceiling = self.pack.manifest.task_record.ceiling
+        self._ceiling = self.result(oracle) if oracle and is_ceiling else None
         self._replies: dict[Hashable, Any] = {}
         self._making = threading.Lock()
         self.ranked = lru_cache(maxsize=8)(self._ranked)

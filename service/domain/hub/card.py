@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from ....packs.description import MODEL_RULE, TRACKS, pack_facts
+from ....packs.description import MODEL_RULE, pack_facts
 from ....packs.manifest import Manifest
 from ...infra.db.tables import PackRow
 from ..board.latex import citation
@@ -74,7 +74,7 @@ def dataset_card(row: PackRow, manifest: Manifest, site: str | None, hub_repo: s
             for name, caption in plots.items()
         ),
         "## Tracks and rules",
-        "\n".join(f"- `{track}`: {TRACKS[track]}" for track in manifest.tracks),
+        "\n".join(f"- `{track.name}`: {track.description}" for track in manifest.track_records),
         MODEL_RULE,
         "## Licence and citation",
         f"Licence: {_text(manifest.provenance.licence)}. {_text(manifest.provenance.credit)}",

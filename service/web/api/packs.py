@@ -1,10 +1,11 @@
 """Packs and their boards."""
 
 from flask import Response
-from pydantic import BaseModel, Field
+from pydantic import Field
 
+from ....packs.manifest import FIRST_FORMAT
 from ....submissions.report import Comparison
-from ....submissions.schemas import Leaderboard, PackDetail, PackList
+from ....submissions.schemas import Leaderboard, PackDetail, PackList, Request
 from ...domain.board.analysis import MAX_ENTRIES, Analysis, analyse
 from ...domain.board.exports import MEDIA_TYPES, export
 from ...domain.board.listing import BoardQuery, leaderboard
@@ -17,12 +18,16 @@ from .routing import PACK, api_blueprint, heeds_token, text_reply
 blueprint = api_blueprint("packs", "Packs and boards")
 
 
-class Pair(BaseModel):
+class PackQuery(Request):
+    all: bool = Field(False, description="Also the kinds of pack that Linkboard 0.1 cannot read")
+
+
+class Pair(Request):
     a: str = Field(max_length=40, description="A submission's id")
     b: str = Field(max_length=40)
 
 
-class Selection(BaseModel):
+class Selection(Request):
     entries: str = Field(
         "",
         max_length=200,
@@ -31,10 +36,14 @@ class Selection(BaseModel):
 
 
 @blueprint.get("/packs")
+@blueprint.input(PackQuery, location="query", arg_name="query")
 @blueprint.output(PackList)
-def list_packs() -> PackList:
+def list_packs(query: PackQuery) -> PackList:
     """List every version of every pack"""
-    return PackList(packs=[summary_of(services(), row) for row in all_versions(services())])
+    rows = all_versions(services())
+    if not query.all:  # one unknown task would make the first client refuse the whole list
+        rows = [row for row in rows if services().manifest(row.digest).format == FIRST_FORMAT]
+    return PackList(packs=[summary_of(services(), row) for row in rows])
 
 
 @blueprint.get(PACK)

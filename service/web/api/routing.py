@@ -1,11 +1,14 @@
 """What the API's blueprints share."""
 
+import re
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
 from apiflask import APIBlueprint
+from flask import current_app, request
 
+from ....errors import InputError
 from ....submissions.schemas import ErrorReply
 from ...domain.build_requests import BuildRequest
 from ..context import caller, require_admin
@@ -17,7 +20,22 @@ View = Callable[..., Any]
 
 
 def api_blueprint(name: str, tag: str) -> APIBlueprint:
-    return APIBlueprint(name, __name__, url_prefix="/api/v1", tag=tag)
+    blueprint = APIBlueprint(name, __name__, url_prefix="/api/v1", tag=tag)
+    blueprint.before_request(_refuse_unread_query)
+    return blueprint
+
+
+def _refuse_unread_query() -> None:
+    """A route with a query model refuses unknown fields by itself. One without would pass them."""
+    if request.args and request.url_rule:
+        path = re.sub(r"<(?:[^>]*:)?(\w+)>", r"{\1}", request.url_rule.rule)
+        method = "get" if request.method == "HEAD" else request.method.lower()
+        operation = current_app.spec["paths"].get(path, {}).get(method, {})  # type: ignore[attr-defined]
+        if not any(p["in"] == "query" for p in operation.get("parameters", ())):
+            raise InputError(
+                f"This route takes no query, but got '{next(iter(request.args))[:40]}'. "
+                "Leave it out; /docs lists what each route takes."
+            )
 
 
 def needs_token(blueprint: APIBlueprint, admin: bool = False) -> Callable[[View], View]:

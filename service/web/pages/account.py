@@ -7,6 +7,7 @@ from flask import Response, make_response, redirect, render_template, request, u
 from pydantic import ValidationError
 
 from ....errors import InputError, explain
+from ....submissions.formats import format_of
 from ....submissions.schemas import Credentials, EntryChange, EntryDetails, SignUp
 from ...domain.entries import change_entry, team_page
 from ...domain.rate_limits import count_signup, count_upload
@@ -40,7 +41,7 @@ def account(**context: Any) -> Response:
 def signup() -> Response:
     """Sign up"""
     try:
-        details = SignUp.model_validate(request.form.to_dict())
+        details = SignUp.model_validate(_fields())
         count_signup(services(), address())
         return _show_token(sign_up(services(), details))
     except _FORM_FAULTS as error:
@@ -73,16 +74,16 @@ def rotate_token() -> Response:
 @blueprint.get(f"{PACK}/submit")
 def upload_form(name: str, version: int, problem: str | None = None) -> Response:
     """The upload form"""
-    context = pack_context(standings_of(name, version))
-    return make_response(
-        render_template(
-            "submit.html",
-            **context,
-            token=signed_in(),
-            settings=services().settings,
-            problem=problem,
-        )
+    standings = standings_of(name, version)
+    page = render_template(
+        "submit.html",
+        **pack_context(standings),
+        file_format=format_of(standings.pack.manifest, "test"),
+        token=signed_in(),
+        settings=services().settings,
+        problem=problem,
     )
+    return make_response(page)
 
 
 @blueprint.post(f"{PACK}/submit")
@@ -91,7 +92,7 @@ def upload(name: str, version: int) -> Response:
     allow_upload()
     try:
         team_id = team_of(_member())
-        details = EntryDetails.model_validate(request.form.to_dict())
+        details = EntryDetails.model_validate(_fields())
         if not (file := request.files.get("file")):
             raise InputError("Choose the prediction file to upload.")
         count_upload(services(), address(), team_id)
@@ -105,10 +106,13 @@ def upload(name: str, version: int) -> Response:
 @blueprint.post("/submissions/<submission_id>")
 def change(submission_id: str) -> Response:
     """Publish, withdraw or describe an entry"""
-    change_entry(
-        services(), submission_id, _member(), EntryChange.model_validate(request.form.to_dict())
-    )
+    change_entry(services(), submission_id, _member(), EntryChange.model_validate(_fields()))
     return _go(url_for("pages.submission", submission_id=submission_id))
+
+
+def _fields() -> dict[str, str]:
+    """The form, less `pack`, which only says where to go next."""
+    return {name: value for name, value in request.form.items() if name != "pack"}
 
 
 def _member() -> TokenRow:

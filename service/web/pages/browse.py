@@ -8,7 +8,7 @@ from flask import Response, render_template, request
 from ....errors import InputError
 from ....packs.description import audit_rows, pack_facts
 from ...domain.board.analysis import MAX_ENTRIES, analyse, analyse_grid
-from ...domain.board.listing import BoardQuery, columns_of, leaderboard
+from ...domain.board.listing import BoardQuery, leaderboard
 from ...domain.board.lookups import compare_entries, look_up
 from ...domain.board.regions import named_regions, swept
 from ...domain.board.standings import Standings
@@ -27,7 +27,8 @@ def pack_context(standings: Standings) -> dict[str, Any]:
     return {
         "pack": standings.row,
         "manifest": standings.pack.manifest,
-        "columns": columns_of(standings),
+        "task": standings.pack.manifest.task_record,
+        "tracks": standings.pack.manifest.track_records,
     }
 
 

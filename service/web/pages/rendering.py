@@ -6,6 +6,7 @@ from typing import Any
 from flask import Flask, request, url_for
 
 from ....packs import description
+from ....packs.metrics import metric_title
 from ...domain.board.listing import is_web_link
 from ...domain.board.regions import PARAMETER_NAMES
 from ..context import site_url
@@ -18,14 +19,13 @@ STATIC_COPY = "linkboard.static_copy"
 def install(app: Flask) -> None:
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.globals |= {
-        "METRICS": description.METRICS,
         "MODEL_RULE": description.MODEL_RULE,
         "PARAMETER_NAMES": PARAMETER_NAMES,
-        "TASKS": description.TASKS,
-        "TRACKS": description.TRACKS,
         "Scale": Scale,
         "headline_name": description.headline_name,
         "live": lambda: not request.environ.get(STATIC_COPY),
+        "metric_title": metric_title,
+        "pack_size": description.pack_size,
         "pack_url": _pack_url,
         "site_url": site_url,
     }

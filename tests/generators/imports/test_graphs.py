@@ -116,8 +116,8 @@ def test_faulty_attributes_are_refused(write, edges, what, text, message):
     ("options", "message"),
     [
         ({"task": "node"}, "needs --labels"),
-        ({"task": "link", "protocol": "paper"}, "for temporal graphs"),
-        ({"shares": (0.8, 0.1, 0.1)}, "for static graphs"),
+        ({"task": "link", "protocol": "paper"}, "pass --task temporal"),
+        ({"shares": (0.8, 0.1, 0.1)}, "pass --task link or"),
         ({"task": "link", "answers": "hidden", "seed": 1}, "cannot be hidden"),
     ],
 )

@@ -7,23 +7,23 @@ import numpy as np
 
 from ...errors import InputError
 from ...packs.manifest import Split
+from ...packs.tasks.records import Shares
 from ..audit import Audit
 
-Shares = tuple[float, float, float]
-LINK_SHARES: Shares = (0.85, 0.05, 0.10)
-NODE_SHARES: Shares = (0.70, 0.15, 0.15)
 LONE_GRAPH_BLOCKS = 20
 _FEWEST = {"training": 1, "validation": 1, "test": 2}  # two, for a public and a private part
 
 
 @dataclass
-class SplitTask:
+class SplitDraft:
     """Queries in their final order, and what is known of each."""
 
     queries: dict[str, np.ndarray]
     labels: np.ndarray
     tracks: dict[str, np.ndarray]
     """For each track, which queries it uses."""
+    binary: bool = False
+    """Whether labels mark positives and negatives, of which every block needs both."""
 
     def strata(self) -> np.ndarray:
         """Queries that are alike in label and tracks share a number."""
@@ -34,9 +34,9 @@ class SplitTask:
 
 
 @dataclass
-class GraphTask:
+class GraphDraft:
     num_nodes: int
-    splits: dict[Split, SplitTask]
+    splits: dict[Split, SplitDraft]
     audit: Audit
     tables: dict[str, dict[str, Any]]
     """Public tables with a row group for each graph, such as `edges`."""

@@ -1,0 +1,36 @@
+"""How each kind of track is measured. A track's record names one of these functions.
+
+Each gets one run's value for every row of the track, those rows of the answers, and their blocks,
+counted from 0.
+"""
+
+import numpy as np
+import pyarrow as pa
+
+from .backend import Backend
+from .metrics import Metrics, binary_metrics, node_metrics, ranking_metrics
+
+
+def measure_pairs(
+    scores: np.ndarray, rows: pa.Table, blocks: np.ndarray, backend: Backend
+) -> Metrics:
+    """Every positive of a block against every negative of it."""
+    return binary_metrics(scores, rows["label"].to_numpy(), blocks, _count(blocks), backend)
+
+
+def measure_groups(
+    scores: np.ndarray, rows: pa.Table, blocks: np.ndarray, backend: Backend
+) -> Metrics:
+    """Each positive against the negatives that were drawn for it."""
+    labels, groups = rows["label"].to_numpy(), rows["group"].to_numpy()
+    return ranking_metrics(scores, labels, blocks, groups, _count(blocks), backend)
+
+
+def measure_classes(
+    predicted: np.ndarray, rows: pa.Table, blocks: np.ndarray, backend: Backend
+) -> Metrics:
+    return node_metrics(predicted, rows["label"].to_numpy(), blocks, _count(blocks))
+
+
+def _count(blocks: np.ndarray) -> int:
+    return int(blocks.max()) + 1

@@ -1,0 +1,35 @@
+"""Node classification: give the class of each held-out node of a graph."""
+
+from ..description import graph_facts
+from ..metrics import ACCURACY, MACRO_F1
+from .records import Code, Task, Track
+
+TASK = Task(
+    name="node",
+    title="Node classification",
+    streams=False,
+    predictions=Code("submissions.values:Labels"),
+    tracks=(
+        Track(
+            "nodes",
+            "The class of each held-out node.",
+            (ACCURACY, MACRO_F1),
+            Code("evaluation.tracks:measure_classes"),
+            counts_ties=False,
+        ),
+    ),
+    baselines=(
+        *("label-propagation", "majority", "oracle"),
+        *("mlp", "hnn", "gcn", "hgcn", "gat"),
+    ),
+    oracle=Code("baselines.oracle:nodes"),
+    importer=Code("generators.imports.static_packs:import_nodes"),
+    import_options=("--features", "--labels", "--split"),
+    generator=Code("generators.hypnf.static_packs:generate_nodes"),
+    parameters=("classes", "alpha"),
+    expected_queries=lambda nodes, links: nodes,
+    shares=(0.70, 0.15, 0.15),
+    facts=graph_facts,
+    plots=Code("evaluation.diagnostics.graph_plots:graph_figures"),
+    audit_note="Their accuracy should be that of guessing.",
+)

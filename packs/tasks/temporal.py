@@ -1,0 +1,49 @@
+"""Temporal link prediction: tell each step's events from negatives of several kinds."""
+
+from ..description import stream_facts
+from ..metrics import HITS_AT_10, MRR
+from .link import PAIR_AUDIT_NOTE, RANDOM, pair_track
+from .records import Code, Task, Track
+
+TASK = Task(
+    name="temporal",
+    title="Temporal link prediction",
+    streams=True,
+    predictions=Code("submissions.values:Scores"),
+    tracks=(
+        RANDOM,
+        pair_track(
+            "historical", "Negatives are pairs that occurred earlier, but not in this step."
+        ),
+        pair_track(
+            "inductive",
+            "Negatives are pairs first seen earlier in this split, but not in this step.",
+        ),
+        Track(
+            "ranking",
+            "Each positive is ranked among earlier partners and random nodes.",
+            (MRR, HITS_AT_10),
+            Code("evaluation.tracks:measure_groups"),
+        ),
+    ),
+    slices={"new": {"repeated": False}, "repeated": {"repeated": True}},
+    contrast=("random", "historical", "inductive"),
+    correlates_with="edgebank",
+    baselines=(
+        *("edgebank-tw", "edgebank", "recency", "poptrack", "oracle"),
+        *("jodie", "dyrep", "tgn", "tgat", "cawn"),
+    ),
+    oracle=Code("baselines.oracle:stream"),
+    ceiling=None,  # true probabilities are not the best answer to harder negatives
+    importer=Code("generators.imports.streams:import_temporal"),
+    import_options=("--protocol", "--window", "--negatives", "--dates", "--bipartite"),
+    generator=Code("generators.hypnf.stream_packs:generate_temporal"),
+    parameters=("snapshots", "persistence"),
+    expected_queries=lambda nodes, links: 0.3 * links,
+    one_graph=True,
+    generated_answers="open",
+    why_always_open="a model must see each step after predicting it",
+    facts=stream_facts,
+    plots=Code("evaluation.diagnostics.stream_plots:stream_figures"),
+    audit_note=PAIR_AUDIT_NOTE,
+)

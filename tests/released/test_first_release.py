@@ -1,0 +1,106 @@
+"""The first release itself, installed from git history, beside today's code."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+
+import linkboard
+from linkboard.service.jobs.worker import working
+from tests.support.hub import serving
+from tests.support.predictions import guesses
+from tests.support.site import Site, open_services
+
+COMMIT = "32560ca"
+ROOT = Path(__file__).parents[2]
+
+USE_THE_CLIENT = """
+import linkboard
+client = linkboard.Client(url)
+client.signup("old lab")
+pack = linkboard.load(ref, url)
+first, second = (client.submit(pack, path, method) for method, path in files.items())
+client.update(first.id, description="changed")
+result = {
+    "names": linkboard.__all__,
+    "packs": [pack.ref for pack in client.packs()],
+    "digest": client.describe(ref).digest,
+    "board": {e.method: e.headline.value for e in client.leaderboard(ref).entries},
+    "difference": client.compare(ref, first.id, second.id).headline.difference,
+    "descriptions": sorted(entry.description for entry in client.team().submissions),
+    "csv": client.export(ref, "csv"),
+}
+"""
+MAKE_A_HOME = """
+import linkboard
+from tests.support.site import Site, open_host
+site, pack = Site(open_host(home=home)), linkboard.load(folder)
+site.add(pack)
+token = site.sign_up("old lab")
+scored = site.enter(pack, token, files["good"], "good")
+waiting = site.upload(pack, token, open(files["poor"], "rb").read(), "poor").json
+result = {"token": token, "scored": scored, "waiting": waiting["id"]}
+"""
+
+
+@pytest.fixture(scope="module")
+def first_release(tmp_path_factory):
+    """Runs Python in the first release, with the given variables, and returns its `result`."""
+    source, site = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("site")
+    archive = subprocess.run(["git", "archive", COMMIT], cwd=ROOT, check=True, capture_output=True)
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
+        tar.extractall(source, filter="data")
+    offline = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--no-compile"]
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", *offline, "--target", site, source], check=True
+    )
+    (source / "tests").rename(site / "tests")
+
+    def run(code, **variables):
+        program = (
+            f"import json; globals().update({variables!r})\n{code}\n"
+            f"assert linkboard.__file__.startswith({str(site)!r})\nprint(json.dumps(result))"
+        )
+        done = subprocess.run(
+            [sys.executable, "-c", program], cwd=site, env=os.environ, capture_output=True
+        )
+        assert done.returncode == 0, done.stderr.decode()
+        return json.loads(done.stdout)
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def files(tiny, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("predictions")
+    for method, skill in {"good": 2, "poor": 0}.items():
+        linkboard.write_predictions(tiny, guesses(tiny, skill), folder / f"{method}.csv")
+    return {method: str(folder / f"{method}.csv") for method in ("good", "poor")}
+
+
+def test_its_client_works_against_this_server(first_release, plain_site, tiny, files):
+    plain_site.add(tiny)
+    with serving(plain_site.app) as url, working(plain_site.services, ["score"]):
+        seen = first_release(USE_THE_CLIENT, url=url, ref=tiny.ref, files=files)
+    scores = {name: linkboard.evaluate(tiny, path).headline.value for name, path in files.items()}
+    assert set(seen["names"]) <= set(linkboard.__all__)
+    assert (seen["packs"], seen["digest"], seen["board"]) == ([tiny.ref], tiny.digest, scores)
+    assert seen["difference"] == pytest.approx(scores["good"] - scores["poor"], abs=2e-4)
+    assert seen["descriptions"] == ["", "changed"]
+    assert "old lab" in seen["csv"]
+
+
+def test_a_home_that_it_made_opens_and_carries_on(first_release, tiny, files, tmp_path):
+    folder = str(tiny.store.public.parent)
+    made = first_release(MAKE_A_HOME, home=str(tmp_path), folder=folder, files=files)
+    site = Site(open_services(home=tmp_path))
+    site.work()
+    assert site.methods(tiny) == ["good", "poor"]
+    headline = site.entry(made["scored"]["id"], made["token"])["report"]["headline"]
+    assert headline["value"] == made["scored"]["report"]["headline"]["value"]
+    assert site.entry(made["waiting"], made["token"])["status"] == "scored"

@@ -1,14 +1,17 @@
 """The one reader of users' tables: CSV and its relatives, or Parquet, plain or gzipped."""
 
 from .dates import DateOrder, read_times
+from .memory import MemorySource
 from .numbers import NumberReader
-from .reader import open_table
+from .reader import FormatReader, open_table
 from .source import Column, Limits, TableSource, normalise_name, shorten
 
 __all__ = [
     "Column",
     "DateOrder",
+    "FormatReader",
     "Limits",
+    "MemorySource",
     "NumberReader",
     "TableSource",
     "normalise_name",

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from .source import normalise_name
 
 WHITESPACE = " "
+DOUBLE_COLON = "::"  # MovieLens's
 COMMENT_MARKS = ("#", "%", "```")
 # The comma comes late because it also occurs inside numbers.
-_SEPARATORS = ("\t", ";", "|", ",", WHITESPACE)
+_SEPARATORS = ("\t", ";", "|", ",", WHITESPACE, DOUBLE_COLON)
 _NUMBER_OR_DATE = re.compile(r"[-+.]?\d.*|\w{3,9}\.? \d{1,2},? \d{4}.*|[-+]?(nan|inf)", re.I)
 
 
@@ -45,6 +46,8 @@ def find_layout(lines: list[str], is_known: Callable[[str], bool]) -> Layout:
 def split_line(line: str, separator: str) -> list[str]:
     if separator == WHITESPACE:
         return line.split()
+    if separator == DOUBLE_COLON:
+        return [field.strip() for field in line.split(separator)] if line else []
     try:
         return [field.strip() for field in next(csv.reader([line], delimiter=separator), [])]
     except csv.Error:

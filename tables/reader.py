@@ -6,7 +6,7 @@ import re
 import shutil
 import tempfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -22,11 +22,16 @@ from .text import TextSource
 MAX_EXPANSION = 200
 _EXPANSION_GRACE = 32 * 2**20
 
+FormatReader = Callable[[io.BufferedReader, str], TableSource]
+"""Makes a table of a file's decompressed content. The second argument is the file's label."""
+
 _SAVE, _UNPACK = "Save the table as CSV or Parquet", "Unpack it and give the table inside"
 _OTHER_FORMATS = {
     rb"PK\x03\x04": f"a zip archive or an Excel workbook. {_SAVE}",
     rb"\xd0\xcf\x11\xe0": f"an Excel workbook. {_SAVE}",
     rb"\x93NUMPY": f"a NumPy array, which carries no ids. {_SAVE}",
+    rb"MATLAB \d": f"a MATLAB file. {_SAVE}",
+    rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"': f"JSON. {_SAVE}",
     rb"BZh\d1AY&SY": f"a bzip2 archive. {_UNPACK}",
     rb"\xfd7zXZ": f"an xz archive. {_UNPACK}",
     rb"(?s).{256}\0ustar": f"a tar archive. {_UNPACK}",
@@ -39,8 +44,12 @@ def open_table(
     is_known: Callable[[str], bool],
     limits: Limits = Limits(),  # noqa: B008 - frozen
     label: str | None = None,
+    formats: Mapping[bytes, FormatReader] | None = None,
 ) -> Iterator[TableSource]:
-    """`is_known` says which normalised names mark the header among title rows."""
+    """`is_known` says which normalised names mark the header among title rows.
+
+    `formats` adds readers, each under a pattern for the start of the files that it reads.
+    """
     label = label or str(path)
     if not path.is_file():
         raise TableError(f"There is no file {label}. Check the path.")
@@ -53,7 +62,11 @@ def open_table(
                 raw = stack.enter_context(path.open("rb"))
                 return io.BufferedReader(_Inflating(raw, limits, label)) if zipped else raw
 
-            start = content().read(512)
+            start = content().read(4096)
+            for magic, read in (formats or {}).items():
+                if re.match(magic, start):
+                    yield read(content(), label)
+                    return
             for magic, kind in _OTHER_FORMATS.items():
                 if re.match(magic, start):
                     raise TableError(f"{label} is {kind}.")

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,6 +49,8 @@ class TableSource(ABC):
     width: int
     comments: Sequence[str] = ()
     """The comment and title lines above the table."""
+    notes: Sequence[str] = ()
+    """What the user should know of how the file became a table."""
 
     @abstractmethod
     def batches(self, indices: Sequence[int]) -> Iterator[list[Column]]:
@@ -66,6 +68,10 @@ class TableSource(ABC):
             for parts in zip(*batches, strict=True)
         ]
 
+    def first_rows(self, indices: Sequence[int]) -> list[pa.Array]:
+        """The values of the first batch, for a look at what some columns hold."""
+        return [column.values for column in next(self.batches(indices), [])]
+
     def column_name(self, index: int) -> str:
         named = self.header is not None and index < len(self.header)
         return (self.header[index] if self.header and named else "") or str(index + 1)
@@ -76,6 +82,15 @@ class TableSource(ABC):
         names = ", ".join(shorten(name) or "(unnamed)" for name in self.header[:12])
         return f"the columns {names}" + (", ..." if len(self.header) > 12 else "")
 
+    def list_columns(self, indices: Sequence[int]) -> str:
+        more = f" and {len(indices) - 12:,} more" * (len(indices) > 12)
+        return ", ".join(shorten(self.column_name(index)) for index in indices[:12]) + more
+
+    def unused_columns(self, used: Collection[int | None]) -> list[int]:
+        """Without the unnamed ones under a header: a row index, or a trailing separator."""
+        names = self.header or ["?"] * self.width
+        return [index for index, name in enumerate(names) if name and index not in used]
+
     def too_large(self, what: str, limit: int, cause: str = "") -> TableError:
         return TableError(
             f"{self.label} has more than {limit:,} {what}, which is the limit. {cause}"
@@ -84,8 +99,9 @@ class TableSource(ABC):
 
 
 def normalise_name(name: object) -> str:
-    """`Query ID`, `query-id` and ` QUERY_ID` are one name."""
-    return re.sub(r"[\s_-]+", "_", str(name).strip().strip('"').strip().lower())
+    """`Query ID`, `query-id`, ` QUERY_ID` and RecBole's `query_id:token` are one name."""
+    plain = re.sub(r"[\s_-]+", "_", str(name).strip().strip('"').strip().lower())
+    return re.sub(r":(token|float)(_seq)?$", "", plain)
 
 
 def shorten(text: str, length: int = 40) -> str:

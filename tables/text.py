@@ -11,7 +11,15 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from ..errors import TableError
-from .layout import COMMENT_MARKS, WHITESPACE, find_layout, has_rows, is_blank, split_line
+from .layout import (
+    COMMENT_MARKS,
+    DOUBLE_COLON,
+    WHITESPACE,
+    find_layout,
+    has_rows,
+    is_blank,
+    split_line,
+)
 from .source import Column, Limits, TableSource, shorten
 
 _BLOCK_BYTES = 1 << 20
@@ -52,7 +60,7 @@ class TextSource(TableSource):
     def batches(self, indices: Sequence[int]) -> Iterator[list[Column]]:
         if not any(self.sample):
             return
-        read = self._spaced if self.separator == WHITESPACE else self._delimited
+        read = self._split if self.separator in (WHITESPACE, DOUBLE_COLON) else self._delimited
         for values, lines in read(indices):
             values = [_trim(column) for column in values]
             filled = np.logical_or.reduce(
@@ -85,9 +93,13 @@ class TextSource(TableSource):
         options = {"delimiter": self.separator, "newlines_in_values": True}
         return self._blocks(self.width, indices, options)
 
-    def _spaced(self, indices: Sequence[int]) -> Iterator[tuple[list[pa.Array], np.ndarray]]:
+    def _split(self, indices: Sequence[int]) -> Iterator[tuple[list[pa.Array], np.ndarray]]:
+        """For separators that are not one character, which is all that Arrow's reader takes."""
         for (text,), lines in self._blocks(1, [0], {"delimiter": "\x1f", "quote_char": False}):
-            fields = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(text))
+            if self.separator == WHITESPACE:
+                fields = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(text))
+            else:
+                fields = pc.split_pattern(text, self.separator)
             fits = pc.list_value_length(fields).to_numpy() == self.width
             odd = ~fits & (pc.binary_length(text).to_numpy() > 0)
             for row in np.flatnonzero(odd):

@@ -14,6 +14,7 @@ from ...errors import TableError
 from ...tables import Limits
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".edges", ".mtx", ".parquet", ".gz")
+_OTHER_SUFFIXES = (".inter", ".data", ".jsonl", ".graphml", ".gml", ".gexf", ".mat")
 
 
 @contextmanager
@@ -66,6 +67,7 @@ def _edge_list(path: Path, members: list[PurePosixPath]) -> PurePosixPath:
     ]
     tables = [table for table in tables if not table.name.lower().startswith("readme")]
     chosen = [table for table in tables if table.name.startswith("ml_")] or tables
+    chosen = chosen or [m for m in members if m.suffix.lower() in _OTHER_SUFFIXES]
     if len(chosen) != 1:
         listed = ", ".join(member.name for member in (chosen or members)[:6])
         raise TableError(

@@ -1,5 +1,7 @@
 """What the values of a headerless edge list prove about its columns. None means: ask."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -40,9 +42,17 @@ def find_ends(columns: list[Column], time: int | None) -> tuple[int, int] | None
 
 def first_row_is_data(src: Column, dst: Column) -> bool:
     """Among names, an unfamiliar header looks like a link, unless one of its names recurs."""
+    if not src.is_text():
+        return True
     first = pa.array([src.values[0].as_py(), dst.values[0].as_py()])
     numeric = pc.all(pc.match_substring_regex(first, r"^\d")).as_py()
     return numeric or any(_common(first, column.values[1:]) for column in (src, dst))
+
+
+def holds_clocks(values: pa.Array) -> bool:
+    """Whether a column holds times of day, such as 9:05 or 19:21:40."""
+    first = [str(value) for value in values[:9].to_pylist()]
+    return 2 * sum(bool(re.match(r"\d\d?:\d\d", value)) for value in first) > len(first)
 
 
 def _could_be_time(column: Column) -> bool:
@@ -63,4 +73,6 @@ def _within(column: Column, other: Column) -> bool:
 
 
 def _common(distinct: pa.Array, values: pa.Array) -> int:
+    if distinct.type != values.type:
+        distinct, values = distinct.cast(pa.string()), values.cast(pa.string())
     return pc.sum(pc.is_in(distinct, values)).as_py()

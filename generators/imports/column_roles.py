@@ -6,16 +6,10 @@ from dataclasses import dataclass
 from ...errors import InputError, TableError, refuse_unknown
 from ...tables import TableSource, normalise_name
 from ...tables.text import FEATURE_TAIL
-from .column_guessing import find_ends, find_time, first_row_is_data
+from .column_guessing import find_ends, find_time, first_row_is_data, holds_clocks
+from .column_names import NAMES, are_two_kinds, candidates, is_familiar
+from .splits import holds_parts
 
-_ID = r"(_?(node|id|node_?id))?"
-_NAMES = {
-    "src": rf"(src|source|from|sender|head|origin|user){_ID}|node_?(1|a)|id_?1",
-    "dst": rf"(dst|dest|destination|target|to|receiver|recipient|tail|item){_ID}|node_?(2|b)|id_?2",
-    "time": r"t|ts|time|time_?stamp|date|date_?time|unix_?(ts|time)|created_at|day|year|snapshot",
-    "feature": r"w|weight|rating",
-}
-_LETTER_PAIRS = (("u", "v"), ("u", "i"), ("i", "j"))
 _ROLE_WORDS = {"source": "src", "target": "dst", "weight": "feature", "rating": "feature"}
 _KONECT = re.compile(r"%\s*(asym|sym|bip)\s+\w+\s*")
 
@@ -30,6 +24,9 @@ class Roles:
     """How the roles were settled, to be shown to the host."""
     undirected: bool = False
     bipartite: bool = False
+    clock: int | None = None
+    """The time of day, where `time` holds only the date."""
+    split: int | None = None
 
 
 @dataclass(frozen=True)
@@ -45,7 +42,7 @@ class ColumnsOption:
             word, named, name = item.partition("=")
             role = _ROLE_WORDS.get(normalise_name(word), normalise_name(word))
             if named:
-                refuse_unknown([role], _NAMES, "role")
+                refuse_unknown([role], NAMES, "role")
             entries.append((role, normalise_name(name) if named else position))
         needed = ["src", "dst", *(["time"] if temporal else [])]
         if text is not None and any([role for role, _ in entries].count(n) != 1 for n in needed):
@@ -57,13 +54,12 @@ class ColumnsOption:
         return cls(tuple(entries))
 
     def is_known(self, name: str) -> bool:
-        named = any(name == where for _, where in self.entries)
-        return named or name in set("uvij") or any(re.fullmatch(p, name) for p in _NAMES.values())
+        return is_familiar(name) or any(name == where for _, where in self.entries)
 
 
 def settle_roles(table: TableSource, told: ColumnsOption, temporal: bool) -> Roles:
     konect = next(filter(None, map(_KONECT.fullmatch, table.comments[:1])), None)
-    kind = {"undirected": konect[1] == "sym", "bipartite": konect[1] == "bip"} if konect else {}
+    kind = (konect[1] == "sym", konect[1] == "bip") if konect else (False, False)
     if told.entries:
         return _as_told(table, told, temporal, kind)
     if table.header is not None:
@@ -71,9 +67,8 @@ def settle_roles(table: TableSource, told: ColumnsOption, temporal: bool) -> Rol
     if temporal and table.width < (4 if konect else 3):
         raise _no_time(table)
     if konect:
-        return Roles(
-            0, 1, 3 if temporal else None, (2,) if temporal else (), "KONECT's format", **kind
-        )
+        time, features = (3, (2,)) if temporal else (None, ())
+        return Roles(0, 1, time, features, "KONECT's format", *kind)
     columns = table.read(range(min(table.width, 12)))
     time = find_time(columns) if temporal else None
     ends = find_ends(columns, time) if time is not None or not temporal else None
@@ -84,13 +79,17 @@ def settle_roles(table: TableSource, told: ColumnsOption, temporal: bool) -> Rol
             f"its values do not settle which is which (the first row is {first[:80]!r})",
             temporal,
         )
-    return Roles(*ends, time, (), "inferred from the values; use --columns if this is wrong")
+    clock = None
+    if time is not None and time + 1 < len(columns) and holds_clocks(columns[time + 1].values):
+        clock = time + 1
+    basis = "inferred from the values; use --columns if this is wrong"
+    return Roles(*ends, time, (), basis, clock=clock)
 
 
 def _as_told(
-    table: TableSource, told: ColumnsOption, temporal: bool, kind: dict[str, bool]
+    table: TableSource, told: ColumnsOption, temporal: bool, kind: tuple[bool, bool]
 ) -> Roles:
-    places: dict[str, list[int]] = {role: [] for role in _NAMES}
+    places: dict[str, list[int]] = {role: [] for role in NAMES}
     for role, where in told.entries:
         index = where if isinstance(where, int) else [*(table.header or ()), where].index(where)
         if index >= (table.width if isinstance(where, int) else len(table.header or ())):
@@ -102,19 +101,19 @@ def _as_told(
     used = [index for indices in places.values() for index in indices]
     if len(set(used)) < len(used):
         raise InputError("--columns gives one column two roles. Give each role its own column.")
-    time = places["time"][0] if temporal else None
-    features = tuple(places["feature"]) if temporal else ()
-    return Roles(places["src"][0], places["dst"][0], time, features, "from --columns", **kind)
+    if not temporal:
+        places |= {"time": [], "clock": [], "feature": []}
+    time, clock, split = (next(iter(places[role]), None) for role in ("time", "clock", "split"))
+    ends = places["src"][0], places["dst"][0]
+    return Roles(*ends, time, tuple(places["feature"]), "from --columns", *kind, clock, split)
 
 
 def _by_header(table: TableSource, header: list[str], temporal: bool) -> Roles:
-    found = {
-        role: [index for index, name in enumerate(header) if re.fullmatch(pattern, name)]
-        for role, pattern in _NAMES.items()
-    }
-    letters = [pair for pair in _LETTER_PAIRS if all(header.count(name) == 1 for name in pair)]
-    if letters and not found["src"] and not found["dst"]:
-        found["src"], found["dst"] = ([header.index(name)] for name in letters[0])
+    found, clock = candidates(header), None
+    if temporal and len(found["time"]) == 2:
+        for index, values in zip(found["time"][:], table.first_rows(found["time"]), strict=False):
+            if clock is None and holds_clocks(values):
+                found["time"].remove(clock := index)
     for role in ("src", "dst", "time")[: 2 + temporal]:
         if role == "time" and not found[role] and len(header) == 2:
             raise _no_time(table)
@@ -126,10 +125,16 @@ def _by_header(table: TableSource, header: list[str], temporal: bool) -> Roles:
     features = (
         range(len(header) - 1, table.width) if header[-1] == FEATURE_TAIL else found["feature"]
     )
-    two_kinds = header[src].startswith("user") and header[dst].startswith("item")
-    time = found["time"][0] if temporal else None
+    splits = [i for i in found["split"] if any(map(holds_parts, table.first_rows([i])))]
     return Roles(
-        src, dst, time, tuple(features) if temporal else (), "from the header", bipartite=two_kinds
+        src,
+        dst,
+        found["time"][0] if temporal else None,
+        tuple(features) if temporal else (),
+        "from the header",
+        bipartite=are_two_kinds(header[src], header[dst]),
+        clock=clock,
+        split=splits[0] if splits else None,
     )
 
 

@@ -1,13 +1,18 @@
 """An edge list's columns, whatever their names and order."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...tables import Column, NumberReader, TableSource, open_table, shorten
+from .adjacency import GraphSource, written_matrix
+from .column_guessing import holds_clocks
 from .column_roles import ColumnsOption, Roles, settle_roles
+from .formats import GRAPH_FORMATS
+from .splits import read_parts
 
 
 @dataclass(frozen=True)
@@ -20,21 +25,32 @@ class EdgeColumns:
     """In the paper's `ml_*.csv`, each event's row in the feature file beside it."""
     roles: Roles
     notes: list[str]
+    parts: np.ndarray | None = None
+    """Each row's split, if the file gives one."""
+    graph: GraphSource | None = None
+    """The file, if it holds a whole graph and not only its links."""
 
 
 def read_edge_columns(
     path: Path, columns: str | None, temporal: bool, label: str | None = None
 ) -> EdgeColumns:
     told = ColumnsOption.parse(columns, temporal)
-    with open_table(path, told.is_known, label=label) as table:
+    with open_table(path, told.is_known, label=label, formats=GRAPH_FORMATS) as table:
+        if not temporal and not told.entries:
+            table = written_matrix(table) or table
         roles = settle_roles(table, told, temporal)
+        graph = table if isinstance(table, GraphSource) else None
+        if graph and graph.directed is False:
+            roles = replace(roles, undirected=True)
         header = table.header or []
-        places = {"src": roles.src, "dst": roles.dst}
-        if roles.time is not None:
-            places["time"] = roles.time
+        places = {
+            role: index
+            for role in ("src", "dst", "time", "clock")
+            if (index := getattr(roles, role)) is not None
+        }
         note = ", ".join(f"{role} = {table.column_name(index)}" for role, index in places.items())
-        note += f", features = {_listed(table, roles.features)}" * bool(roles.features)
-        notes = [f"Columns: {note} ({roles.basis})."]
+        note += f", features = {table.list_columns(roles.features)}" * bool(roles.features)
+        notes = [*table.notes, f"Columns: {note} ({roles.basis})."]
         if {"u", "i", "ts", "idx"} <= set(header) and header.index("idx") not in places.values():
             places["idx"] = header.index("idx")
         notes += _left_out(table, {*places.values(), *roles.features}, temporal)
@@ -45,27 +61,38 @@ def read_edge_columns(
             readers = [NumberReader() for _ in roles.features]
             batches = table.batches([*roles.features, *places.values()])
             features = np.concatenate([number_matrix(readers, batch) for batch in batches])
+    time = _with_clock(read["time"], read.get("clock")) if temporal else None
+    parts = read_parts(read["split"]) if "split" in read else None
     return EdgeColumns(
-        read["src"], read["dst"], read.get("time"), features, read.get("idx"), roles, notes
+        read["src"], read["dst"], time, features, read.get("idx"), roles, notes, parts, graph
     )
+
+
+def _with_clock(time: Column, clock: Column | None) -> Column:
+    if holds_clocks(time.values):
+        raise time.fault(
+            0, "That is a time of day. In --columns, call it clock, and the date's column time."
+        )
+    if clock is None:
+        return time
+    day = time.values
+    if pa.types.is_timestamp(day.type):
+        day = day.cast(pa.date32())
+    day, hour = (values.cast(pa.string()).fill_null("") for values in (day, clock.values))
+    if (missing := pc.index(hour, "").as_py()) >= 0:
+        raise clock.fault(missing, "Every event needs a time of day.")
+    return replace(time, values=pc.binary_join_element_wise(day, hour, " "))
 
 
 def _left_out(table: TableSource, used: set[int], temporal: bool) -> list[str]:
     notes = []
-    # An unnamed column is a row index or a trailing separator.
-    named = [index for index, name in enumerate(table.header or ["?"] * table.width) if name]
-    if unused := [index for index in named if index not in used]:
+    if unused := table.unused_columns(used):
         advice = " To keep one, give it the role feature in --columns." * temporal
-        notes.append(f"Columns not used: {_listed(table, unused)}.{advice}")
+        notes.append(f"Columns not used: {table.list_columns(unused)}.{advice}")
     if table.comments:
         last = shorten(table.comments[-1])
         notes.append(f"Lines skipped above the table: {len(table.comments)}, ending {last!r}.")
     return notes
-
-
-def _listed(table: TableSource, indices: Sequence[int]) -> str:
-    more = f" and {len(indices) - 4:,} more" * (len(indices) > 4)
-    return ", ".join(shorten(table.column_name(index)) for index in indices[:4]) + more
 
 
 def number_matrix(readers: list[NumberReader], columns: list[Column]) -> np.ndarray:

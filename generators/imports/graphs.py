@@ -50,18 +50,23 @@ def read_graph(
             "which would make them trivial. Import it with its times, as a temporal graph."
         )
     mentions = {"src": edges.src, "dst": edges.dst}
-    attributes = read_features(features) if features and features.suffix.lower() != ".npy" else None
-    if attributes:
+    if edges.graph:
+        mentions["graph"] = edges.graph.nodes
+    attributes, labelled = None, None
+    if features and features.suffix.lower() != ".npy":
+        attributes = read_features(features, edges.src)
         mentions["features"] = attributes.nodes
-    classes: list[str] = []
     if labels:
-        mentions["labels"], given, classes = read_labels(labels)
+        labelled = read_labels(labels, edges.src)
+        mentions["labels"] = labelled.nodes
+    classes = labelled.names if labelled else []
     names, numbered = number_names(list(mentions.values()))
     nodes = dict(zip(mentions, numbered, strict=True))
     loops = nodes["src"] == nodes["dst"]
     links = sorted_distinct(unordered_keys(nodes["src"][~loops], nodes["dst"][~loops]))
     notes = [
         *edges.notes,
+        *(note for file in (attributes, labelled) if file for note in file.notes),
         f"Dropped {loops.sum():,} self-loops and {(~loops).sum() - len(links):,} repeated or "
         "reversed links.",
         *doubtful_names(names, "nodes"),
@@ -80,9 +85,9 @@ def read_graph(
         )
     elif features:
         matrix = sp.csr_array(read_node_rows(features, names))
-    if labels:
+    if labelled:
         classed = np.full(len(names), -1)
-        classed[nodes["labels"]] = given
+        classed[nodes["labels"]] = labelled.classes
     return StaticGraph(names, links, matrix, classed, classes), notes
 
 

@@ -60,6 +60,23 @@ def doubtful_names(names: Sequence[str], what: str) -> list[str]:
     return notes
 
 
+def doubtful_sides(names: Sequence[str], src: np.ndarray, dst: np.ndarray) -> list[str]:
+    """A warning if the two columns look numbered apart, as users and items often are.
+
+    Among people the highest ids both send and receive. Two kinds' ids end at different numbers.
+    """
+    ends = int(src.max()), int(dst.max())
+    if abs(ends[0] - ends[1]) < max(4, 0.05 * len(names)) or not all(
+        map(_INTEGER.fullmatch, names)
+    ):
+        return []
+    return [
+        f"Check the nodes: sources go up to {names[ends[0]]} and destinations to {names[ends[1]]}, "
+        "so the two columns may be separate kinds, such as users and items. A number in both was "
+        "read as one node. If they are two, pass --bipartite."
+    ]
+
+
 def _examples(names: Sequence[str]) -> str:
     more = f" and {len(names) - 4:,} more" if len(names) > 4 else ""
     return ", ".join(repr(shorten(name)) for name in names[:4]) + more

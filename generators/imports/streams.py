@@ -13,7 +13,7 @@ from ..temporal.events import Events
 from .archive import unpacked
 from .arrays import read_node_rows, read_rows
 from .edges import EdgeColumns, read_edge_columns
-from .names import doubtful_names, number_names
+from .names import doubtful_names, doubtful_sides, number_names
 from .options import ImportOptions
 
 
@@ -38,6 +38,8 @@ def read_events(path: Path, options: ImportOptions) -> tuple[Events, list[str]]:
         edge_features, node_features = _features(table, columns, nodes["name"])
     notes = [*columns.notes, *doubtful_names(sorted(set(nodes["name"])), "nodes")]
     bipartite = "side" in nodes
+    if not bipartite:
+        notes += doubtful_sides(nodes["name"], src, dst)
     undirected = options.undirected or columns.roles.undirected
     if undirected and not bipartite:
         src, dst = np.minimum(src, dst), np.maximum(src, dst)

@@ -1,0 +1,148 @@
+"""Graphs in other forms than rows of text, each read by its library and shown as an edge list."""
+
+import io
+import json
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import json as arrow_json
+from scipy import sparse as sp
+
+from ...errors import LinkboardError, TableError
+from ...tables import FormatReader, MemorySource, TableSource
+from .adjacency import GraphSource, matrix_links
+
+_TEXT_START = rb"(\xef\xbb\xbf)?\s*"
+JSON_START = _TEXT_START + rb'(\{\s*"|\[\s*[\[{])'
+_ADJACENCY_NAMES = ("a", "adj", "adjacency", "net", "network")
+
+
+def as_format(name: str, read: FormatReader) -> FormatReader:
+    """`read`, with a library's complaint about the file turned into our error."""
+
+    def checked(file: io.BufferedReader, label: str) -> TableSource:
+        try:
+            return read(file, label)
+        except (LinkboardError, MemoryError):
+            raise
+        except Exception as error:  # each library has kinds of its own
+            raise TableError(
+                f"{label} looks like {name}, but cannot be read as that "
+                f"({str(error).strip()[:200]}). Write it again, or save the table as CSV."
+            ) from error
+
+    return checked
+
+
+def _read_json(file: io.BufferedReader, label: str) -> TableSource:
+    """An object on each line, a list of objects or of rows, or NetworkX's nodes and links."""
+    content = file.read()
+    if re.match(_TEXT_START + rb"\{.*\}\s*\n\s*\{", content):
+        return MemorySource(arrow_json.read_json(pa.BufferReader(content)), label)
+    document = json.loads(content)
+    if isinstance(document, list):
+        if isinstance(document[0], list):
+            columns = {str(i): list(values) for i, values in enumerate(zip(*document, strict=True))}
+            return MemorySource(pa.table(columns), label, has_header=False)
+        return MemorySource(pa.Table.from_struct_array(pa.array(document)), label)
+    if "nodes" not in document or not (key := {"links", "edges"} & set(document)):
+        return MemorySource(pa.table(document), label)
+    import networkx as nx
+
+    return _graph_links(nx.node_link_graph(document, edges=min(key)), label)
+
+
+def _read_markup(form: str, file: io.BufferedReader, label: str) -> TableSource:
+    import networkx as nx
+
+    if form != "gml":
+        return _graph_links(getattr(nx, f"read_{form}")(file), label)
+    graph = nx.parse_gml(file.read().decode("utf-8-sig"), label=None)
+    names = nx.get_node_attributes(graph, "label")
+    if len(set(names.values())) == len(graph):
+        graph = nx.relabel_nodes(graph, names)
+        nx.remove_node_attributes(graph, "label")
+    return _graph_links(graph, label)
+
+
+def _graph_links(graph: Any, label: str) -> TableSource:
+    links = [
+        attributes | {"source": str(src), "target": str(dst)}
+        for src, dst, attributes in graph.edges(data=True)
+    ]
+    names = dict.fromkeys(["source", "target", *(name for link in links for name in link)])
+    # As text, since an attribute may be a number on one link and a word on the next.
+    table = pa.table({name: [str(link.get(name, "")) for link in links] for name in names})
+    unused = sorted({str(name) for _, attributes in graph.nodes(data=True) for name in attributes})
+    notes = [f"Node attributes not used: {', '.join(unused)}."] if unused else []
+    return GraphSource(table, label, [*map(str, graph)], graph.is_directed(), notes)
+
+
+def _read_matlab(file: io.BufferedReader, label: str) -> TableSource:
+    from scipy.io import loadmat
+
+    variables: dict[str, Any] = {}
+    for name, value in loadmat(io.BytesIO(file.read()), simplify_cells=True).items():
+        if not name.startswith("__"):  # SuiteSparse keeps its matrix in a structure
+            variables |= value if isinstance(value, dict) else {name: value}
+    square = [name for name, value in variables.items() if _is_square(value)]
+    chosen = [name for name in square if name.lower() in _ADJACENCY_NAMES] or square or [*variables]
+    if len(chosen) != 1:
+        raise TableError(
+            f"{label} holds {', '.join(variables) or 'nothing'}, and it is unclear which is the "
+            "graph. Save its adjacency matrix under the name A."
+        )
+    table = _array_links(variables.pop(chosen[0]), label)
+    if variables:
+        table.notes = [*table.notes, f"Variables not used: {', '.join(variables)}."]
+    return table
+
+
+def _is_square(value: Any) -> bool:
+    shape: tuple[int, ...] = getattr(value, "shape", ())
+    return len(shape) == 2 and shape[0] == shape[1] > 2
+
+
+def _array_links(array: Any, label: str) -> TableSource:
+    """An adjacency matrix; or links as rows, or as columns like PyG's `edge_index`."""
+    if _is_square(array):
+        return matrix_links(array, label)
+    if sp.issparse(array) or np.ndim(array) != 2 or not 2 <= min(array.shape) <= 4:
+        raise TableError(
+            f"{label} holds an array of shape {np.shape(array)}. A graph is a square adjacency "
+            "matrix, or links of shape (2, links) or (links, 2), with any time as a third value."
+        )
+    columns = list(array if len(array) < array.shape[1] else array.T)
+    names = ["src", "dst", "3", "4"][: len(columns)]
+    return MemorySource(pa.table(columns, names=names), label, has_header=len(columns) == 2)
+
+
+def _read_array(load: Callable[..., Any], file: io.BufferedReader, label: str) -> TableSource:
+    return _array_links(load(io.BytesIO(file.read())), label)
+
+
+_XML = _TEXT_START + rb"(?s:<.*)?<"
+GRAPH_FORMATS = {
+    magic: as_format(name, read)
+    for name, magic, read in (
+        ("JSON", JSON_START, _read_json),
+        ("GraphML", _XML + rb"graphml", partial(_read_markup, "graphml")),
+        ("GEXF", _XML + rb"gexf", partial(_read_markup, "gexf")),
+        (
+            "GML",
+            _TEXT_START + rb"((Creator|Version|#).*\n\s*)*graph\s*\[",
+            partial(_read_markup, "gml"),
+        ),
+        ("a MATLAB file", rb"MATLAB \d", _read_matlab),
+        ("a NumPy array", rb"\x93NUMPY", partial(_read_array, np.load)),
+        (
+            "a sparse matrix of SciPy's",
+            rb"(?s)PK\x03\x04.{26}\w+\.npy",
+            partial(_read_array, sp.load_npz),
+        ),
+    )
+}

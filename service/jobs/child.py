@@ -80,7 +80,7 @@ def attempt(services: Services, claim: Claim, progress: Progress) -> Fault | Non
     try:
         HANDLERS[claim.kind](services, claim, progress)
     except LeaseLost:
-        log.warning("Job %s was cancelled, or handed to another worker", claim.id)
+        return Fault("It was cancelled, or handed to another worker.")
     except MemoryError:
         return Fault("The worker ran out of memory. The host can give it more.")
     except (OSError, DatabaseFailed) as error:

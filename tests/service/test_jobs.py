@@ -1,6 +1,7 @@
 """Leases, retries and the order of work, on each database."""
 
 import random
+import tarfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -9,8 +10,11 @@ from linkboard.packs.progress import silent
 from linkboard.service.domain import job_queue
 from linkboard.service.jobs import scoring
 from linkboard.service.jobs.child import attempt
+from linkboard.service.jobs.worker import working
+from tests.released.test_released import RELEASES
 from tests.support.predictions import file_of, guesses
-from tests.support.site import claim_next
+from tests.support.processes import wait_until
+from tests.support.site import Site, claim_next
 
 
 @pytest.fixture
@@ -120,3 +124,13 @@ def test_only_passing_faults_are_tried_again(site, waiting, monkeypatch, error, 
     site.let_time_pass()
     site.work()
     assert site.entry(waiting)["status"] == status.replace("queued", "scored")
+
+
+def test_a_job_that_the_first_release_queued_is_run_in_its_teams_turn(new_services, tmp_path):
+    with tarfile.open(RELEASES[0]) as tar:
+        tar.extractall(tmp_path, filter="data")
+    site = Site(new_services(home=tmp_path / "home", device="cpu"))
+    (job,) = site.jobs(status="queued")
+    assert job.team_id == site.entry(job.subject)["team_id"]
+    with working(site.services, ["score"]):
+        wait_until(lambda: site.entry(job.subject)["status"] == "scored", "the score")

@@ -4,6 +4,7 @@ import inspect
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, get_args
 
@@ -20,7 +21,7 @@ from linkboard.service.web.app import create_app
 NOTICE = "`make docs` writes this page from the code."
 OTHER_VARIABLES = {
     "LINKBOARD_SERVER": "The server, unless `--server` or `server=` names one",
-    "LINKBOARD_TOKEN": "A team's token; by default the one that `linkboard signup` kept",
+    "LINKBOARD_TOKEN": "A team's token; by default the one that `linkboard signup` or `login` kept",
     "LINKBOARD_CACHE": "The folder for downloads; by default the user's cache folder",
     "LINKBOARD_CONFIG": "The folder for kept tokens; by default the user's configuration folder",
     "LINKBOARD_CATALOGUE_URL": "A mirror of the Zenodo record's server, for `import NAME`",
@@ -64,7 +65,7 @@ def reference() -> Iterator[str]:
     yield "## Downloads\n\nThe Hub's read-only routes. `namespace` is `linkboard`."
     yield table(["Route", "Does"], routes(app, "hub"))
     yield "## Pages"
-    yield table(["Route", "Does"], routes(app, "pages", "account", "docs"))
+    yield table(["Route", "Does"], routes(app, "pages", "entries", "account", "openid", "docs"))
     yield "## Python client\n\n" + inspect.cleandoc(linkboard.Client.__doc__ or "")
     yield table(["`linkboard.Client`", "Does"], client_methods())
 
@@ -144,7 +145,8 @@ def api_routes(app: Flask) -> Iterator[tuple[str, ...]]:
 
 
 def client_methods() -> Iterator[tuple[str, str]]:
-    for name, method in vars(linkboard.Client).items():
+    members = (vars(part).items() for part in reversed(linkboard.Client.__mro__))
+    for name, method in chain.from_iterable(members):
         if not name.startswith("_"):
             parameters = list(inspect.signature(method).parameters.values())[1:]
             bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "progress"]

@@ -13,7 +13,8 @@ from ..packs.progress import Progress
 from ..submissions.schemas import SignUp
 from .domain.baselines import queue_baselines, training_prefix
 from .domain.job_queue import UNFINISHED
-from .domain.teams import authenticate, issue_for_host, sign_up
+from .domain.teams import issue_for_host, sign_up
+from .domain.tokens import authenticate
 from .domain.versions import add_pack, all_versions, chosen_baselines
 from .infra.db.tables import JobRow
 from .infra.errors import Conflict, Unauthorised

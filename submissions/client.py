@@ -15,34 +15,25 @@ from ..packs.load import PackLike, load, remote_ref
 from ..packs.pack import Pack
 from ..packs.progress import Progress, silent
 from ..packs.refs import PackRef
-from ..packs.user_config import server_url
-from .credentials import find_token
 from .predictions import PredictionsLike, aligned
 from .report import Comparison
 from .schemas import (
-    Credentials,
     EntryDetails,
     Leaderboard,
     PackDetail,
     PackList,
     PackSummary,
     Submission,
-    Team,
 )
-from .transport import Transport, file_chunks
+from .team_client import TeamClient
+from .transport import file_chunks
 from .writer import write_values
 
 
-class Client:
+class Client(TeamClient):
     """`server` defaults to `LINKBOARD_SERVER`; `token` to `LINKBOARD_TOKEN`, then to the one that
-    `linkboard signup` kept. A server that restarts is waited for, for `patience` seconds."""
-
-    def __init__(
-        self, server: str | None = None, token: str | None = None, *, patience: float = 60
-    ):
-        self.server = server_url(server)
-        self.token = token or find_token(self.server)
-        self._transport = Transport(self.server, patience)
+    `linkboard signup` or `login` kept. A server that restarts is waited for, for `patience`
+    seconds."""
 
     def packs(self) -> list[PackSummary]:
         """Every version of every pack on the server."""
@@ -58,26 +49,6 @@ class Client:
                 f"{detail.digest[:12]}). It was built apart: download the server's, and use that."
             )
         return detail
-
-    def signup(self, team: str, invitation: str = "") -> Credentials:
-        """Create a team, whose token this client uses from now on."""
-        document = {"name": team, "invitation": invitation}
-        return self._adopt(
-            self._transport.call(Credentials, "POST", "/teams", json=document, repeatable=False)
-        )
-
-    def rotate_token(self) -> Credentials:
-        """Replace this client's token, which stops working."""
-        options = {"token": self._required_token(), "repeatable": False}
-        return self._adopt(self._transport.call(Credentials, "POST", "/token/rotate", **options))
-
-    def revoke_token(self) -> None:
-        """End this client's token. Only the host can then issue another."""
-        self._transport.send("DELETE", "/token", token=self._required_token())
-
-    def team(self) -> Team:
-        """This token's team and its submissions, private ones included."""
-        return self._transport.call(Team, "GET", "/team", token=self._required_token())
 
     def submit(
         self,
@@ -197,15 +168,3 @@ class Client:
     @staticmethod
     def _path(pack: Pack | PackRef | PackSummary) -> str:
         return f"/packs/{pack.name}/{pack.version}"
-
-    def _adopt(self, credentials: Credentials) -> Credentials:
-        self.token = credentials.token
-        return credentials
-
-    def _required_token(self) -> str:
-        if not self.token:
-            raise InputError(
-                f"There is no token for {self.server}. Run `linkboard signup TEAM`, or set "
-                "LINKBOARD_TOKEN."
-            )
-        return self.token

@@ -9,7 +9,7 @@ from ..packs.user_config import config_folder
 
 
 def find_token(server: str) -> str | None:
-    """`LINKBOARD_TOKEN`, or else the token that `linkboard signup` kept for this server."""
+    """`LINKBOARD_TOKEN`, or else the token that was kept for this server."""
     if token := os.environ.get("LINKBOARD_TOKEN", "").strip():
         return token
     path = _token_file(server)
@@ -22,7 +22,7 @@ def keep_token(server: str, token: str) -> Path:
     with staged(path) as draft:
         draft.touch(mode=0o600)
         draft.write_text(token, encoding="utf-8")
-        if path.is_file():
+        if path.is_file() and path.read_text(encoding="utf-8") != token:
             path.replace(path.with_suffix(f".replaced-{path.stat().st_mtime_ns}"))
     return path
 

@@ -4,6 +4,7 @@ A reply may come from a newer server, so it tolerates unknown fields and values 
 A request refuses unknown fields, so that a misspelt one is not passed over.
 """
 
+import re
 import unicodedata
 from datetime import datetime
 from typing import Annotated, Literal
@@ -33,7 +34,15 @@ def _visible(text: str) -> str:
     return text
 
 
+def _address(text: str) -> str:
+    if text and not re.fullmatch(r"[^@\s]+@[^@\s]+", text):
+        raise ValueError("must be an e-mail address, or empty")
+    return text
+
+
 _LINE = AfterValidator(_one_line)
+Label = Annotated[str, Field(max_length=80), _LINE]
+Contact = Annotated[str, Field(max_length=254), _LINE, AfterValidator(_address)]
 Name = Annotated[str, Field(min_length=1, max_length=80), _LINE, AfterValidator(_visible)]
 Link = Annotated[str, Field(max_length=500), _LINE]
 Paragraph = Annotated[str, Field(max_length=1000), _LINE]
@@ -80,6 +89,46 @@ class PackDetail(PackSummary):
 class SignUp(Request):
     name: Name
     invitation: str = Field("", max_length=100, description="Needed where sign-up is by invitation")
+    member: Label = Field("", description="Your own name, which only the team and the host see")
+    contact: Contact = Field("", description="An e-mail address for the host. It is never public")
+
+
+class Joining(Request):
+    invitation: str = Field(max_length=500, description="A team's invitation link")
+    member: Name = Field(description="Your own name, which only the team and the host see")
+
+
+class TeamChange(Request):
+    contact: Contact = Field(description="An e-mail address for the host. Empty removes it")
+
+
+class NewToken(Request):
+    label: Label = Field("", description="What it is for, such as a machine's name")
+
+
+class Invitation(BaseModel):
+    link: str = Field(description="Shown once. Whoever opens it can join the team")
+    days: int = Field(description="How long it lasts")
+
+
+class Member(BaseModel):
+    id: str
+    name: str
+    account: str | None = Field(description="Their name at the sign-in provider")
+    left: bool = False
+
+
+class TokenFacts(BaseModel):
+    id: str
+    kind: str = Field(description="`team`, `browser`, `admin`, `invitation` or `team-invitation`")
+    team: str | None
+    member: str | None
+    label: str | None
+    created_at: datetime
+
+
+class TokenList(BaseModel):
+    tokens: list[TokenFacts]
 
 
 class Credentials(BaseModel):
@@ -139,6 +188,9 @@ class Team(BaseModel):
     id: str
     name: str
     submissions: list[Submission] = Field(description="The latest 200 that the caller may see")
+    members: list[Member] = Field([], description="Like the next two, for the team and the host")
+    contact: str | None = None
+    ban_reason: str | None = None
 
 
 class BoardEntry(EntryFacts):

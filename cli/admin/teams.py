@@ -24,31 +24,35 @@ def token(
         str | None, typer.Option(metavar="ID", help="Revoke the token with this id.")
     ] = None,
     listing: Annotated[bool, typer.Option("--list", help="List live tokens by id.")] = False,
+    label: Annotated[
+        str | None,
+        typer.Option(help="Whom it is for. `admin teams` shows the label of a team's invitation."),
+    ] = None,
     home: Home = None,
     as_json: AsJson = False,
 ) -> None:
     """Issue an admin token; or, with an option, manage the others."""
     if sum(map(bool, (team, invite, revoke, listing))) > 1:
         raise InputError("Choose one of --team, --invite, --revoke and --list.")
+    if label and (revoke or listing):
+        raise InputError("--label names a new token or invitation. Leave it out.")
     services = open_services(home, create=not (team or revoke or listing))
 
-    from ...service.domain import teams
+    from ...service.domain import members, teams, tokens
 
     if listing:
-        rows = [
-            {"id": t.id, "kind": t.kind, "team": t.team and t.team.name}
-            for t in teams.live_tokens(services)
-        ]
+        live = members.describe_tokens(services)
         if as_json:
-            return print_json({"tokens": rows})
-        return print_table(["Id", "Kind", "Team"], [[*row.values()] for row in rows])
+            return print_json({"tokens": live})
+        rows = [(t.id, t.kind, t.team, t.member, t.label) for t in live]
+        return print_table(["Id", "Kind", "Team", "Member", "Label"], rows)
     if revoke:
-        if not teams.revoke(services, id=revoke):
+        if not tokens.revoke(services, id=revoke):
             raise InputError(
                 "No live token has that id. `linkboard admin token --list` shows them."
             )
         return print_result({"revoked": revoke}, f"Revoked {revoke}.", as_json)
-    issued = teams.issue_for_host(services, team, invite)
+    issued = teams.issue_for_host(services, team, invite, label)
     print_result({"token": issued}, issued, as_json)
 
 

@@ -6,7 +6,7 @@ if TYPE_CHECKING:
     from ...submissions.client import Client
 
 
-def connect(server: str | None) -> "Client":
+def connect(server: str | None, token: str | None = None) -> "Client":
     from ...submissions.client import Client
 
-    return Client(server)
+    return Client(server, token)

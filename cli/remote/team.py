@@ -1,13 +1,14 @@
-"""Signing up, and looking after the team's token."""
+"""Signing up or joining, and looking after a team and your tokens."""
 
 import os
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ...errors import InputError
 from ..options import AsJson, Server
-from ..output import note, print_result
+from ..output import note, print_json, print_result, print_table, say
 from .connection import connect
 
 if TYPE_CHECKING:
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from ...submissions.schemas import Credentials
 
 app = typer.Typer()
+_OWN_NAME = "Your own name, which only the team and the host see."
+_CONTACT = "An e-mail address for the host. It is never public."
 
 
 @app.command()
@@ -23,12 +26,76 @@ def signup(
     invitation: Annotated[
         str, typer.Option(help="From the host, where sign-up is by invitation.")
     ] = "",
+    member: Annotated[str, typer.Option(metavar="NAME", help=_OWN_NAME)] = "",
+    contact: Annotated[str, typer.Option(metavar="ADDRESS", help=_CONTACT)] = "",
     server: Server = None,
     as_json: AsJson = False,
 ) -> None:
     """Create a team, and keep its token for later commands."""
     client = connect(server)
-    _keep(client, client.signup(team, invitation), as_json)
+    _show_and_keep(client, client.signup(team, invitation, member=member, contact=contact), as_json)
+
+
+@app.command()
+def join(
+    link: Annotated[str, typer.Argument(help="The invitation link that a member made.")],
+    member: Annotated[str, typer.Option(metavar="NAME", help=_OWN_NAME)],
+    server: Annotated[
+        str | None, typer.Option(metavar="URL", help="The server. Default: the link's.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Join a team, and keep your own token for later commands."""
+    client = connect(server or link.rpartition("/join/")[0] or None)
+    _show_and_keep(client, client.join(link, member), as_json)
+
+
+@app.command()
+def login(server: Server = None, as_json: AsJson = False) -> None:
+    """Check a token and keep it for later commands. Paste it when asked, or pipe it in."""
+    page = f"{connect(server).server}/account"
+    if sys.stdin.isatty():
+        given = typer.prompt(f"Your token ({page} makes one)", hide_input=True, err=True)
+    else:
+        given = sys.stdin.readline()
+    if not given.strip():
+        raise InputError(f"No token was given. {page} makes one.")
+    client = connect(server, given.strip())
+    own = client.team()
+    print_result({"id": own.id, "name": own.name}, f"You are in the team {own.name}.", as_json)
+    _keep(client)
+
+
+@app.command()
+def team(
+    invite: Annotated[
+        bool, typer.Option("--invite", help="Make an invitation link, in place of the last.")
+    ] = False,
+    remove: Annotated[
+        str | None, typer.Option(metavar="ID", help="Take this member out of the team.")
+    ] = None,
+    contact: Annotated[str | None, typer.Option(metavar="ADDRESS", help=_CONTACT)] = None,
+    server: Server = None,
+    as_json: AsJson = False,
+) -> None:
+    """List your team's members; or invite or remove one."""
+    if invite + (remove is not None) + (contact is not None) > 1:
+        raise InputError("Choose one of --invite, --remove and --contact.")
+    client = connect(server)
+    if invite:
+        made = client.invite()
+        note(f"For {made.days} days, whoever opens this link can join the team.")
+        return print_result(made, made.link, as_json)
+    if remove is not None:
+        client.remove_member(remove)
+        return print_result({"removed": remove}, f"{remove} has left the team.", as_json)
+    own = client.team() if contact is None else client.set_contact(contact)
+    if as_json:
+        return print_json(own.model_dump(mode="json", exclude={"submissions"}))
+    say(f"{own.name}, {own.contact or 'with no contact address'}")
+    if own.ban_reason:
+        say(f"The host has taken this team off every board: {own.ban_reason}")
+    print_table(["Id", "Member", "Account"], [(m.id, m.name, m.account) for m in own.members])
 
 
 @app.command()
@@ -37,30 +104,55 @@ def token(
         bool, typer.Option("--rotate", help="Replace the token, and keep the new one.")
     ] = False,
     revoke: Annotated[
-        bool, typer.Option("--revoke", help="End the token. Only the host can then issue another.")
+        bool, typer.Option("--revoke", help="End the token, and the sign-ins made with it.")
     ] = False,
+    new: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="Print another token, for another machine.")
+    ] = None,
+    listing: Annotated[
+        bool, typer.Option("--list", help="List your tokens and browser sign-ins by id.")
+    ] = False,
+    end: Annotated[
+        str | None, typer.Option(metavar="ID", help="Revoke that token or sign-in.")
+    ] = None,
     server: Server = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show your team's token, for a browser or for curl; or replace or revoke it."""
+    """Show your token, for a browser or for curl; or manage your tokens."""
     client = connect(server)
-    if rotate and revoke:
-        raise InputError("Choose one of --rotate and --revoke.")
+    if rotate + revoke + listing + (new is not None) + (end is not None) > 1:
+        raise InputError("Choose one of --rotate, --revoke, --new, --list and --end.")
     if rotate:
-        return _keep(client, client.rotate_token(), as_json)
-    team = client.team()
+        return _show_and_keep(client, client.rotate_token(), as_json)
+    if new is not None:
+        made = client.add_token(new)
+        return print_result(made, made.token, as_json)
+    if end is not None:
+        client.revoke_token(end)
+        return print_result({"revoked": end}, f"Revoked {end}.", as_json)
+    if listing:
+        held = client.tokens()
+        if as_json:
+            return print_json({"tokens": held})
+        rows = [(t.id, t.kind, t.label, t.created_at.date()) for t in held]
+        return print_table(["Id", "Kind", "Label", "Since"], rows)
+    own = client.team()
     if revoke:
         client.revoke_token()
-        return print_result({"revoked": True}, f"The token of {team.name} is revoked.", as_json)
+        return print_result({"revoked": True}, f"The token of {own.name} is revoked.", as_json)
     kept = str(client.token)
-    print_result({"id": team.id, "name": team.name, "token": kept}, kept, as_json)
+    print_result({"id": own.id, "name": own.name, "token": kept}, kept, as_json)
 
 
-def _keep(client: "Client", credentials: "Credentials", as_json: bool) -> None:
-    from ...submissions.credentials import keep_token
-
+def _show_and_keep(client: "Client", credentials: "Credentials", as_json: bool) -> None:
     # Shown first: if it cannot be kept, it must not be lost.
     print_result(credentials, f"The token of {credentials.name} is {credentials.token}", as_json)
-    note(f"It is kept in {keep_token(client.server, credentials.token)} for later commands.")
+    _keep(client)
+
+
+def _keep(client: "Client") -> None:
+    from ...submissions.credentials import keep_token
+
+    note(f"The token is kept in {keep_token(client.server, str(client.token))} for later commands.")
     if os.environ.get("LINKBOARD_TOKEN"):
         note("LINKBOARD_TOKEN is set and takes precedence: unset it, or set it to this token.")

@@ -22,6 +22,7 @@ from ..infra.errors import Closed, Conflict, Forbidden, NotFound
 from ..infra.services import Services
 from .job_order import queue_position
 from .job_queue import enqueue
+from .members import describe_member, members_of
 from .versions import touch
 
 _LISTED = 200
@@ -79,7 +80,11 @@ def team_page(services: Services, team_id: str, viewer: TokenRow | None) -> Team
         if not _is_insider(viewer, team_id):
             query = query.filter_by(visibility="public", hidden_at=None, status="scored")
         rows = session.scalars(query.order_by(SubmissionRow.created_at.desc()).limit(_LISTED))
-        return Team(id=team.id, name=team.name, submissions=[present(session, row) for row in rows])
+        page = Team(id=team.id, name=team.name, submissions=[present(session, row) for row in rows])
+        if _is_insider(viewer, team_id):
+            page.members = [describe_member(member) for member in members_of(session, team_id)]
+            page.contact, page.ban_reason = team.contact, team.ban_reason
+        return page
 
 
 def entry_counts(services: Services) -> dict[str, int]:

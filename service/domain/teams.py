@@ -1,100 +1,77 @@
-"""Teams and tokens. A token is random, shown once, and stored only as a hash."""
+"""Teams: signing up, and what the host does about them."""
 
-import hashlib
-import secrets
-import time
 import unicodedata
-from typing import Literal
 
 from sqlalchemy import select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from ...submissions.schemas import Credentials, SignUp
-from ..infra.db.tables import BASELINES_TEAM, TeamRow, TokenRow
-from ..infra.errors import Conflict, Forbidden, NotFound, Unauthorised
+from ..infra.db.tables import BASELINES_TEAM, MemberRow, PackRow, TeamRow, new_id
+from ..infra.errors import Conflict, Forbidden, NotFound
 from ..infra.services import Services
-
-TokenKind = Literal["team", "admin", "invitation"]
-TOKEN_PREFIX = "lb_"
-
-
-def issue_token(session: Session, kind: TokenKind, team_id: str | None = None) -> str:
-    token = TOKEN_PREFIX + secrets.token_hex(24)
-    session.add(TokenRow(sha256=_hash(token), kind=kind, team_id=team_id))
-    return token
+from .members import enrol, members_of
+from .sign_ins import Browser
+from .tokens import end_tokens, find_token, issue_token
 
 
-def issue_for_host(services: Services, team: str | None, invitation: bool = False) -> str:
-    """An admin token, an invitation, or a team's new token in place of all its others."""
-    with services.db.write() as session:
-        if team is None:
-            return issue_token(session, "invitation" if invitation else "admin")
-        team_id = _team_named(session, team).id
-        _revoke(session, team_id=team_id)
-        return issue_token(session, "team", team_id)
-
-
-def authenticate(services: Services, token: str) -> TokenRow:
-    with services.db.read() as session:
-        row = session.scalar(select(TokenRow).filter_by(sha256=_hash(token), revoked_at=None))
-    if row is None or row.kind == "invitation":
-        raise Unauthorised(
-            "This token is not valid here. It may be mistyped, revoked, or for another server. "
-            "Sign up, or ask the host for a new one."
-        )
-    return row
-
-
-def sign_up(services: Services, request: SignUp, by_host: bool = False) -> Credentials:
-    needs_invitation = services.settings.signup == "invited" and not by_host
-    invitation = _hash(request.invitation.strip())
+def sign_up(
+    services: Services, request: SignUp, by_host: bool = False, browser: Browser | None = None
+) -> Credentials:
+    team = TeamRow(
+        name=request.name, name_key=name_key(request.name), contact=request.contact or None
+    )
     try:
         with services.db.write() as session:
-            if needs_invitation and not _revoke(session, sha256=invitation, kind="invitation"):
-                raise Forbidden(
-                    "Sign-up here is by invitation, and this one is missing, wrong or already "
-                    "used. Ask the host for one."
-                )
-            team = TeamRow(name=request.name, name_key=name_key(request.name))
+            if services.settings.signup == "invited" and not by_host:
+                team.invited_as = _use_invitation(session, request.invitation.strip())
             session.add(team)
             session.flush()
-            token = issue_token(session, "team", team.id)
-            return Credentials(id=team.id, name=team.name, token=token)
+            needs_account = services.settings.oidc_required and not by_host
+            return enrol(session, team, request.member, browser, needs_account)
     except IntegrityError as error:
         raise Conflict(
-            f"The team name '{request.name}' is taken. Choose another; if it is yours and the "
-            "token is lost, the host can issue a new one."
+            f"The team name '{request.name}' is taken. Choose another; if it is yours, ask a "
+            "member for the team's invitation link, or the host for a new token."
         ) from error
 
 
-def rotate(services: Services, old: TokenRow) -> Credentials:
+def set_contact(services: Services, team_id: str, contact: str) -> None:
     with services.db.write() as session:
-        if not _revoke(session, id=old.id):
-            raise Unauthorised("This token has just been replaced or revoked.")
-        token = issue_token(session, "team" if old.team else "admin", old.team_id)
-    return Credentials(
-        id=old.team_id or "admin", name=old.team.name if old.team else "admin", token=token
-    )
+        session.get_one(TeamRow, team_id).contact = contact or None
 
 
-def revoke(services: Services, **which: str) -> int:
-    """Revoke the live tokens with the given `id` or `team_id`, and say how many there were."""
+def issue_for_host(
+    services: Services, team: str | None, invitation: bool = False, label: str | None = None
+) -> str:
+    """An admin token, an invitation, or a team's new token in place of all its others."""
     with services.db.write() as session:
-        return _revoke(session, **which)
+        if team is None:
+            return issue_token(session, "invitation" if invitation else "admin", label=label)
+        row = team_named(session, team)
+        end_tokens(session, team_id=row.id)
+        newcomer = MemberRow(id=new_id(), name=row.name, team_id=row.id)
+        session.add(first := next(iter(members_of(session, row.id)), newcomer))
+        return issue_token(session, "team", team_id=row.id, member=first, label=label)
 
 
-def live_tokens(services: Services) -> list[TokenRow]:
-    live = select(TokenRow).filter_by(revoked_at=None).order_by(TokenRow.created_at)
-    with services.db.read() as session:
-        return list(session.scalars(live))
+def ban_team(services: Services, team: str, reason: str | None) -> TeamRow:
+    """Take a team and its entries off every board, or with no reason put them back."""
+    with services.db.write() as session:
+        row = team_named(session, team)
+        row.ban_reason = reason
+        session.execute(update(PackRow).values(revision=PackRow.revision + 1))
+    return row
 
 
-def _team_named(session: Session, name: str) -> TeamRow:
-    team = session.scalar(select(TeamRow).filter_by(name_key=name_key(name)))
+def team_named(session: Session, text: str) -> TeamRow:
+    """By its id, or else by its name."""
+    text = " ".join(text.replace("\0", "?").split())
+    named = select(TeamRow).filter_by(name_key=name_key(text))
+    team = session.get(TeamRow, text) or session.scalar(named)
     if team is None or team.id == BASELINES_TEAM:
         raise NotFound(
-            f"No team named '{name}' has signed up. `linkboard admin token --list` shows them."
+            f"No team named '{text[:80]}' has signed up. `linkboard admin teams` shows them."
         )
     return team
 
@@ -105,11 +82,12 @@ def name_key(name: str) -> str:
     return "".join(character for character in folded if unicodedata.category(character) != "Cf")
 
 
-def _revoke(session: Session, **which: str) -> int:
-    statement = update(TokenRow).filter_by(revoked_at=None, **which).values(revoked_at=time.time())
-    return len(session.scalars(statement.returning(TokenRow.id)).all())
-
-
-def _hash(token: str) -> str:
-    # 192 random bits cannot be guessed, so a slow hash would add nothing.
-    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+def _use_invitation(session: Session, secret: str) -> str | None:
+    """Spend it, and give its label."""
+    invitation = find_token(session, secret, "invitation")
+    if not (invitation and end_tokens(session, id=invitation.id)):
+        raise Forbidden(
+            "Sign-up here is by invitation, and this one is missing, wrong or already used. Ask "
+            "the host for one."
+        )
+    return invitation.label

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from ...errors import InputError, explain
@@ -37,6 +37,20 @@ class Settings(BaseSettings):
 
     signup: Literal["open", "invited"] = Field(
         "open", description="`open`, or `invited` to require an invitation"
+    )
+    oidc_issuer: str = Field(
+        "https://huggingface.co",
+        pattern=r"^https?://\S+$",
+        description="The OpenID Connect provider that people may sign in with",
+    )
+    oidc_client_id: str | None = Field(
+        None, description="This server's id at that provider. Setting it turns that sign-in on"
+    )
+    oidc_client_secret: SecretStr | None = Field(
+        None, description="The secret that goes with it, if the provider gave one"
+    )
+    oidc_required: bool = Field(
+        False, description="Whether signing up, joining and uploading need such an account"
     )
     daily_quota: int = Field(
         20, ge=1, description="Scored submissions per team and pack version in any 24 hours"
@@ -81,6 +95,12 @@ class Settings(BaseSettings):
     hub_endpoint: str | None = Field(
         None, description="The Hub's address; by default `HF_ENDPOINT` or huggingface.co"
     )
+
+    @model_validator(mode="after")
+    def _sign_in_is_possible(self) -> "Settings":
+        if self.oidc_required and not self.oidc_client_id:
+            raise ValueError("oidc_required needs oidc_client_id, or nobody could sign in")
+        return self
 
     @classmethod
     def read(cls, **given: Any) -> "Settings":

@@ -14,11 +14,12 @@ from . import hub_routes, monitoring
 from .api import admin, packs, submissions, teams
 from .api.routing import BEARER, complete_spec
 from .error_replies import reply_to
-from .pages import account, api_docs, browse, rendering
+from .pages import account, api_docs, browse, entries, openid, rendering, session
 
 log = logging.getLogger("linkboard.web")
 _MAX_DOCUMENT_BYTES = 2**20
-_ROUTES = (packs, submissions, teams, admin, monitoring, hub_routes, browse, account, api_docs)
+_API = (packs, submissions, teams, admin, monitoring, hub_routes)
+_PAGES = (browse, entries, account, openid, api_docs)
 _POLICY = (
     "default-src 'self'; img-src 'self' data:; form-action 'self'; frame-ancestors 'none'; "
     "base-uri 'none'"
@@ -50,9 +51,11 @@ def create_app(services: Services) -> APIFlask:
         "linkboard.boards": StandingsCache(services),
         "linkboard.metrics": metrics,
     }
-    for module in _ROUTES:
+    for module in (*_API, *_PAGES):
         app.register_blueprint(module.blueprint)
     rendering.install(app)
+    app.before_request(session.exchange_old_cookie)
+    app.after_request(session.send_key)
     app.spec_processor(complete_spec)
     for kind in (Exception, HTTPError, HTTPException):
         app.register_error_handler(kind, reply_to)

@@ -4,7 +4,8 @@ from flask import current_app, request
 
 from ..domain.board.cache import StandingsCache
 from ..domain.board.standings import Standings
-from ..domain.teams import authenticate
+from ..domain.rate_limits import count_upload
+from ..domain.tokens import authenticate
 from ..infra.db.tables import TokenRow
 from ..infra.errors import Forbidden, Unauthorised
 from ..infra.services import Services
@@ -55,6 +56,18 @@ def team_of(token: TokenRow) -> str:
     if token.team_id is None:
         raise Forbidden("An admin token belongs to no team. Use a team's token for this.")
     return token.team_id
+
+
+def uploading_team(token: TokenRow) -> str:
+    """The token's team, if its holder may upload now."""
+    team_id = team_of(token)
+    if services().settings.oidc_required and not (token.member and token.member.account):
+        raise Forbidden(
+            f"Uploads here need a linked account. Sign in at {site_url()}/account with your token, "
+            "and link yours there."
+        )
+    count_upload(services(), address(), team_id)
+    return team_id
 
 
 def require_admin() -> None:

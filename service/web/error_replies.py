@@ -42,7 +42,7 @@ def _classify(error: Exception) -> tuple[int, str, str]:
         return error.status, error.code, str(error)
     if isinstance(error, InputError):
         return 422, error.code, str(error)
-    if isinstance(error, ValidationError) and request.blueprint in ("pages", "account"):
+    if isinstance(error, ValidationError) and not request.path.startswith(_JSON_PATHS):
         return 422, InputError.code, explain(error)  # pages check their forms themselves
     if isinstance(error, HTTPError):
         return error.status_code, InputError.code, _findings(error.detail) or str(error.message)

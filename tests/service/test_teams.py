@@ -64,7 +64,7 @@ def test_admin_routes_need_an_admin_token(plain_site):
         (method,) = rule.methods - {"HEAD", "OPTIONS"}
         statuses = [plain_site.call(method, path, t).status_code for t in (None, team, admin)]
         assert statuses[:2] == [401, 403]
-        assert statuses[2] in (400, 404, 422)
+        assert statuses[2] in (200, 400, 404, 422)
 
 
 def test_one_team_can_neither_read_nor_change_anothers_private_entry(site, tiny):

@@ -40,6 +40,24 @@ class TeamRow(Base):
     name: Mapped[str]
     name_key: Mapped[str] = mapped_column(unique=True)
     created_at: Mapped[float] = mapped_column(default=time.time)
+    contact: Mapped[str | None]
+    invited_as: Mapped[str | None]
+    """The label of the host's invitation that it used."""
+    ban_reason: Mapped[str | None]
+
+
+class MemberRow(Base):
+    __tablename__ = "members"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    name: Mapped[str]
+    team_id: Mapped[str | None] = mapped_column(ForeignKey("teams.id"), index=True)
+    """None for an account that is in no team yet. It stays set for one that may join no other."""
+    account: Mapped[str | None] = mapped_column(unique=True)
+    """An OpenID Connect issuer and subject."""
+    account_name: Mapped[str | None]
+    created_at: Mapped[float] = mapped_column(default=time.time)
+    left_at: Mapped[float | None]
 
 
 class TokenRow(Base):
@@ -51,8 +69,14 @@ class TokenRow(Base):
     team_id: Mapped[str | None] = mapped_column(ForeignKey("teams.id"))
     created_at: Mapped[float] = mapped_column(default=time.time)
     revoked_at: Mapped[float | None]
+    member_id: Mapped[str | None] = mapped_column(ForeignKey("members.id"))
+    label: Mapped[str | None]
+    expires_at: Mapped[float | None]
+    parent_id: Mapped[str | None]
+    """The token with which a browser signed in. The sign-in ends when that does."""
 
     team: Mapped[TeamRow | None] = relationship(lazy="joined")
+    member: Mapped[MemberRow | None] = relationship(lazy="joined")
 
 
 class PackRow(Base):
@@ -64,7 +88,21 @@ class PackRow(Base):
     version: Mapped[int]
     manifest: Mapped[bytes] = mapped_column(deferred=True)
     created_at: Mapped[float] = mapped_column(default=time.time)
+    frozen_at: Mapped[float | None]
     closed_at: Mapped[float | None]
+    """When the final standings were revealed."""
+    released_at: Mapped[float | None]
+    names_released: Mapped[bool | None]
+    superseded_by: Mapped[str | None]
+    superseded_reason: Mapped[str | None]
+    removed_reason: Mapped[str | None]
+    suite: Mapped[str | None]
+    """The suite whose rules the next four are."""
+    opens_at: Mapped[float | None]
+    closes_at: Mapped[float | None]
+    daily_quota: Mapped[int | None]
+    final_entries: Mapped[int | None]
+    """If set, the board ranks teams, each on this many entries."""
     revision: Mapped[int] = mapped_column(default=0)
     """Rises with every change that a page could show, so that every process's cache notices."""
     plots: Mapped[dict[str, Any]] = mapped_column(default=dict)
@@ -80,6 +118,33 @@ class PackRow(Base):
     @property
     def closed(self) -> bool:
         return self.closed_at is not None
+
+    @property
+    def state(self) -> str:
+        now = time.time()
+        reached = {
+            "removed": self.removed_reason,
+            "upcoming": self.opens_at and now < self.opens_at,
+            "released": self.released_at,
+            "revealed": self.closed_at,
+            "frozen": self.frozen_at,
+            "superseded": self.superseded_by,
+            "ended": self.closes_at and now >= self.closes_at,
+        }
+        return next((state for state, holds in reached.items() if holds), "open")
+
+    @property
+    def visible(self) -> bool:
+        """Whether anyone but the host may know of it."""
+        return self.state not in ("removed", "upcoming")
+
+
+class SuiteRow(Base):
+    __tablename__ = "suites"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    plan: Mapped[dict[str, Any]]
+    created_at: Mapped[float] = mapped_column(default=time.time)
 
 
 class SubmissionRow(Base):
@@ -107,9 +172,27 @@ class SubmissionRow(Base):
     """Of the private part. Nothing may serve it before the version is closed."""
     fingerprint: Mapped[str | None]
     edgebank_correlation: Mapped[float | None]
+    quota: Mapped[int | None]
+    """The daily quota under which it was taken."""
+    picked_at: Mapped[float | None]
+    """When its team chose it as a final entry."""
+    anonymous_until: Mapped[float | None]
+    link_key: Mapped[str | None]
+    validation_sha256: Mapped[str | None]
+    validation_report: Mapped[dict[str, Any] | None]
+    validation_error: Mapped[str | None]
 
     team: Mapped[TeamRow] = relationship(lazy="joined", innerjoin=True)
     pack: Mapped[PackRow] = relationship(lazy="selectin")
+
+    @property
+    def anonymous(self) -> bool:
+        return time.time() < (self.anonymous_until or 0)
+
+    @property
+    def shown_team(self) -> str:
+        """What to print for its team. Only the host's lists use `team.name`."""
+        return "Anonymous" if self.anonymous else self.team.name
 
 
 class BlocksRow(Base):
@@ -160,6 +243,18 @@ class WorkerRow(Base):
     seen_at: Mapped[float]
     problem: Mapped[str | None]
     """Why it can do no job. A row that has one is no heartbeat."""
+
+
+class ActionRow(Base):
+    """Something that the host did."""
+
+    __tablename__ = "actions"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    created_at: Mapped[float] = mapped_column(default=time.time)
+    actor: Mapped[str]
+    action: Mapped[str]
+    details: Mapped[dict[str, Any]]
 
 
 class RateRow(Base):

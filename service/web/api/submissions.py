@@ -6,10 +6,9 @@ from ....errors import InputError
 from ....submissions.schemas import EntryChange, EntryDetails, Submission
 from ...domain.board.lookups import look_up
 from ...domain.entries import change_entry
-from ...domain.rate_limits import count_upload
 from ...domain.uploads import accept
 from ...domain.versions import find_version
-from ..context import address, allow_upload, boards, caller, services, team_of, viewer
+from ..context import allow_upload, boards, caller, services, uploading_team, viewer
 from .routing import PACK, api_blueprint, heeds_token, needs_token
 
 blueprint = api_blueprint("submissions", "Submissions")
@@ -26,15 +25,13 @@ def submit(name: str, version: int, details: EntryDetails) -> Submission:
     """
     token = caller()
     pack = find_version(services(), name, version)
-    count_upload(services(), address(), team_of(token))
+    team_id = uploading_team(token)
     if request.mimetype == "multipart/form-data":
         raise InputError(
             "Send the file itself as the body, not a form. With curl: --data-binary @FILE."
         )
     allow_upload()
-    row = accept(
-        services(), pack, team_of(token), details, request.stream, request.content_length or 0
-    )
+    row = accept(services(), pack, team_id, details, request.stream, request.content_length or 0)
     return look_up(services(), boards(), row.id, token)[0]
 
 

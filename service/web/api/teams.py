@@ -1,10 +1,23 @@
-"""Teams and their tokens."""
+"""Teams, their members and their tokens."""
 
-from ....submissions.schemas import Credentials, SignUp, Team
+from ....submissions.schemas import (
+    Credentials,
+    Invitation,
+    Joining,
+    NewToken,
+    SignUp,
+    Team,
+    TeamChange,
+    TokenList,
+)
+from ...domain import members
 from ...domain.entries import team_page
 from ...domain.rate_limits import count_signup
-from ...domain.teams import revoke, rotate, sign_up
-from ..context import address, caller, services, team_of, viewer
+from ...domain.teams import set_contact, sign_up
+from ...domain.tokens import revoke, rotate
+from ...infra.db.tables import TokenRow
+from ...infra.errors import NotFound
+from ..context import address, caller, services, site_url, team_of, viewer
 from .routing import api_blueprint, heeds_token, needs_token
 
 blueprint = api_blueprint("teams", "Teams")
@@ -31,9 +44,78 @@ def read_team(team_id: str) -> Team:
 @needs_token(blueprint)
 @blueprint.output(Team)
 def read_own_team() -> Team:
-    """Read your own team's submissions, private ones included"""
+    """Read your own team's members and submissions, private ones included"""
     token = caller()
     return team_page(services(), team_of(token), token)
+
+
+@blueprint.patch("/team")
+@needs_token(blueprint)
+@blueprint.input(TeamChange, arg_name="change")
+@blueprint.output(Team)
+def change_team(change: TeamChange) -> Team:
+    """Give or remove your team's contact address"""
+    token = caller()
+    set_contact(services(), team_of(token), change.contact)
+    return team_page(services(), team_of(token), token)
+
+
+@blueprint.post("/team/invitation")
+@needs_token(blueprint)
+@blueprint.output(Invitation, status_code=201)
+def create_invitation() -> Invitation:
+    """Make your team's invitation link, in place of the last"""
+    secret = members.invite(services(), _member())
+    return Invitation(link=f"{site_url()}/join/{secret}", days=members.INVITATION_DAYS)
+
+
+@blueprint.post("/team/members")
+@blueprint.input(Joining, arg_name="details")
+@blueprint.output(Credentials, status_code=201)
+def join_team(details: Joining) -> Credentials:
+    """Join a team by its invitation link, and get a token of your own"""
+    count_signup(services(), address())
+    return members.join(services(), details.invitation, details.member)
+
+
+@blueprint.delete("/team/members/<member_id>")
+@needs_token(blueprint)
+@blueprint.output({}, status_code=204)
+def remove_member(member_id: str) -> str:
+    """Take a member out of your team, which also ends its invitation link"""
+    members.remove_member(services(), team_of(caller()), member_id)
+    return ""
+
+
+@blueprint.get("/team/tokens")
+@needs_token(blueprint)
+@blueprint.output(TokenList)
+def list_own_tokens() -> TokenList:
+    """List your own tokens and browser sign-ins"""
+    return TokenList(tokens=members.describe_tokens(services(), member_id=_member().member_id))
+
+
+@blueprint.post("/team/tokens")
+@needs_token(blueprint)
+@blueprint.input(NewToken, arg_name="details")
+@blueprint.output(Credentials, status_code=201)
+def add_token(details: NewToken) -> Credentials:
+    """Make another token for yourself"""
+    token = _member()
+    assert token.team
+    secret = members.add_token(services(), token, details.label)
+    return Credentials(id=token.team.id, name=token.team.name, token=secret)
+
+
+@blueprint.delete("/team/tokens/<token_id>")
+@needs_token(blueprint)
+@blueprint.output({}, status_code=204)
+def revoke_own_token(token_id: str) -> str:
+    """Revoke one of your own tokens or browser sign-ins"""
+    member_id = _member().member_id
+    if not (token_id.isalnum() and revoke(services(), id=token_id, member_id=member_id)):
+        raise NotFound("You hold no token with that id. `linkboard token --list` shows yours.")
+    return ""
 
 
 @blueprint.post("/token/rotate")
@@ -51,3 +133,8 @@ def revoke_token() -> str:
     """Revoke the token that you call with"""
     revoke(services(), id=caller().id)
     return ""
+
+
+def _member() -> TokenRow:
+    team_of(token := caller())
+    return token

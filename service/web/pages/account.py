@@ -1,149 +1,167 @@
-"""The pages with forms: signing up and in, uploading, and managing an entry."""
+"""The account's pages: signing up, in and out, tokens, and the team's members.
 
+Sending any of these forms twice does what sending it once did.
+"""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
-from apiflask import APIBlueprint
-from flask import Response, make_response, redirect, render_template, request, url_for
-from pydantic import ValidationError
+from flask import Response, make_response, render_template, request, url_for
 
-from ....errors import InputError, explain
-from ....submissions.formats import format_of
-from ....submissions.schemas import Credentials, EntryChange, EntryDetails, SignUp
-from ...domain.entries import change_entry, team_page
-from ...domain.rate_limits import count_signup, count_upload
-from ...domain.teams import authenticate, rotate, sign_up
-from ...domain.uploads import accept
-from ...domain.versions import find_version
-from ...infra.db.tables import TokenRow
-from ...infra.errors import Refusal, Unauthorised
-from ..api.routing import PACK
-from ..context import address, allow_upload, services, standings_of, team_of
-from ..error_replies import reply_to
-from .browse import pack_context
-from .session import refuse_foreign_forms, remember, signed_in
+from ....submissions.schemas import Joining, NewToken, SignUp, TeamChange
+from ...domain import members
+from ...domain.entries import team_page
+from ...domain.rate_limits import count_signup
+from ...domain.sign_ins import sign_in_with_token
+from ...domain.teams import name_key, set_contact, sign_up
+from ...domain.tokens import find_token, revoke
+from ...infra.errors import NotFound
+from ..context import address, services, team_of
+from .forms import FORM_FAULTS, again, form_blueprint, form_fields, go, onward, problem_of
+from .openid import provider_name
+from .session import current_sign_in, require_member, sign_out, signed_in, this_browser
 
-blueprint = APIBlueprint("account", __name__, enable_openapi=False)
-blueprint.before_request(refuse_foreign_forms)
-_FORM_FAULTS = (Refusal, InputError, ValidationError)
+blueprint = form_blueprint("account")
+_SHOWN_SECONDS = 3600
+
+
+def refused(error: Exception) -> Response:
+    """The account page, with why its form was refused."""
+    return again(account(problem=problem_of(error)), error)
+
+
+for fault in FORM_FAULTS:
+    blueprint.register_error_handler(fault, refused)
 
 
 @blueprint.get("/account")
 def account(**context: Any) -> Response:
-    """Sign-up and sign-in, or your team's submissions"""
-    token = signed_in()
-    team = team_page(services(), token.team_id, token) if token and token.team_id else None
-    invited = services().settings.signup == "invited"
-    page = render_template("account.html", team=team, invited=invited, onward=_onward(), **context)
-    return make_response(page, {"Cache-Control": "no-store"})
+    """Sign-up and sign-in, or your team's submissions, members and tokens"""
+    if sign_in := signed_in():
+        context["team"] = team_page(services(), team_of(sign_in), sign_in)
+        context["tokens"] = members.describe_tokens(services(), member_id=sign_in.member_id)
+    return _page("account.html", **context)
 
 
 @blueprint.post("/account/signup")
 def signup() -> Response:
     """Sign up"""
+    details = SignUp.model_validate(form_fields())
+    return _enrol(details.name, lambda: sign_up(services(), details, browser=this_browser()))
+
+
+@blueprint.get("/join/<invitation>")
+def invitation_page(invitation: str, problem: str | None = None) -> Response:
+    """A team's invitation"""
+    with services().db.read() as session:
+        team = members.inviting_team(session, invitation)
+    return _page("join.html", team=team, invitation=invitation, problem=problem)
+
+
+@blueprint.post("/join/<invitation>")
+def join(invitation: str) -> Response:
+    """Join that team"""
+    with services().db.read() as session:
+        team = members.inviting_team(session, invitation)
     try:
-        details = SignUp.model_validate(_fields())
-        count_signup(services(), address())
-        return _show_token(sign_up(services(), details))
-    except _FORM_FAULTS as error:
-        return _again(account(problem=_problem(error)), error)
+        name = Joining.model_validate(form_fields() | {"invitation": invitation}).member
+        return _enrol(team.name, lambda: members.join(services(), invitation, name, this_browser()))
+    except FORM_FAULTS as error:
+        return again(invitation_page(invitation, problem_of(error)), error)
 
 
 @blueprint.post("/account/signin")
 def signin() -> Response:
     """Sign in with a token"""
-    token = request.form.get("token", "").strip()
-    try:
-        team_of(authenticate(services(), token))
-    except Refusal as error:
-        return _again(account(problem=str(error)), error)
-    return remember(_go(_onward() or url_for(".account")), token)
+    sign_in_with_token(services(), this_browser(), request.form.get("token", "").strip())
+    return go(onward() or url_for(".account"))
 
 
 @blueprint.post("/account/signout")
 def signout() -> Response:
     """Sign out"""
-    return remember(_go(url_for(".account")), None)
+    sign_out()
+    return go(url_for(".account"))
+
+
+@blueprint.post("/account/tokens")
+def add_token() -> Response:
+    """Make another token"""
+    label = NewToken.model_validate(form_fields()).label
+    members.add_token(services(), require_member(), label, this_browser().form_secret)
+    return _go_to_secret()
 
 
 @blueprint.post("/account/rotate")
 def rotate_token() -> Response:
-    """Replace the token"""
-    return _show_token(rotate(services(), _member()))
+    """Replace your tokens with one, and sign your other browsers out"""
+    members.add_token(services(), require_member(), "", this_browser().form_secret, replace=True)
+    return _go_to_secret()
 
 
-@blueprint.get(f"{PACK}/submit")
-def upload_form(name: str, version: int, problem: str | None = None) -> Response:
-    """The upload form"""
-    standings = standings_of(name, version)
-    page = render_template(
-        "submit.html",
-        **pack_context(standings),
-        file_format=format_of(standings.pack.manifest, "test"),
-        token=signed_in(),
-        settings=services().settings,
-        problem=problem,
-    )
-    return make_response(page)
+@blueprint.post("/account/invitation")
+def invite() -> Response:
+    """Make the team's invitation link"""
+    members.invite(services(), require_member(), this_browser().form_secret)
+    return _go_to_secret()
 
 
-@blueprint.post(f"{PACK}/submit")
-def upload(name: str, version: int) -> Response:
-    """Upload a prediction file"""
-    allow_upload()
+@blueprint.get("/account/secret")
+def secret() -> Response:
+    """The token or invitation link that this browser made within the last hour"""
+    require_member()
+    text = this_browser().form_secret
+    with services().db.read() as session:
+        row = find_token(session, text, "team", "team-invitation")
+    if row is None or row.created_at < time.time() - _SHOWN_SECONDS:
+        return account(problem="That secret is no longer shown. You can make a new one below.")
+    return _page("token.html", secret=text, row=row, days=members.INVITATION_DAYS)
+
+
+@blueprint.post("/account/revoke")
+def revoke_token() -> Response:
+    """Revoke one of your tokens or sign-ins"""
+    sign_in, token_id = require_member(), request.form.get("id", "")
+    if token_id.isalnum():
+        revoke(services(), id=token_id, member_id=sign_in.member_id, spare=sign_in.id)
+    return go(url_for(".account"))
+
+
+@blueprint.post("/account/remove")
+def remove_member() -> Response:
+    """Take a member out of the team"""
+    with suppress(NotFound):  # a second click
+        members.remove_member(services(), team_of(require_member()), request.form.get("id", ""))
+    return go(url_for(".account"))
+
+
+@blueprint.post("/account/contact")
+def change_contact() -> Response:
+    """Give or remove the team's contact address"""
+    team_id = team_of(require_member())
+    set_contact(services(), team_id, TeamChange.model_validate(form_fields()).contact)
+    return go(url_for(".account"))
+
+
+def _enrol(team_name: str, enrol: Callable[[], object]) -> Response:
     try:
-        team_id = team_of(_member())
-        details = EntryDetails.model_validate(_fields())
-        if not (file := request.files.get("file")):
-            raise InputError("Choose the prediction file to upload.")
-        count_upload(services(), address(), team_id)
-        pack = find_version(services(), name, version)
-        row = accept(services(), pack, team_id, details, file.stream, request.content_length or 0)
-    except _FORM_FAULTS as error:
-        return _again(upload_form(name, version, _problem(error)), error)
-    return _go(url_for("pages.submission", submission_id=row.id))
+        count_signup(services(), address())
+        enrol()
+    except FORM_FAULTS:
+        sign_in = signed_in()  # by an earlier click, whose reply never came
+        if not (sign_in and sign_in.team and sign_in.team.name_key == name_key(team_name)):
+            raise
+    return _go_to_secret()
 
 
-@blueprint.post("/submissions/<submission_id>")
-def change(submission_id: str) -> Response:
-    """Publish, withdraw or describe an entry"""
-    change_entry(services(), submission_id, _member(), EntryChange.model_validate(_fields()))
-    return _go(url_for("pages.submission", submission_id=submission_id))
+def _go_to_secret() -> Response:
+    pack = request.values.get("pack") or None
+    return go(url_for(".secret", form_id=this_browser().form_id, pack=pack))
 
 
-def _fields() -> dict[str, str]:
-    """The form, less `pack`, which only says where to go next."""
-    return {name: value for name, value in request.form.items() if name != "pack"}
-
-
-def _member() -> TokenRow:
-    if (token := signed_in()) is None:
-        raise Unauthorised("You are not signed in. Sign in on the account page, then try again.")
-    return token
-
-
-def _show_token(credentials: Credentials) -> Response:
-    page = render_template("token.html", credentials=credentials, onward=_onward())
-    return remember(make_response(page, {"Cache-Control": "no-store"}), credentials.token)
-
-
-def _onward() -> str | None:
-    """The upload page to go back to. Only a pack's name is taken, so it stays on this site."""
-    name, _, version = request.values.get("pack", "").partition("@")
-    if name and version.isdecimal() and len(version) < 8:
-        return url_for(".upload_form", name=name, version=int(version))
-    return None
-
-
-def _go(url: str) -> Response:
-    return make_response(redirect(url, 303))
-
-
-def _problem(error: Exception) -> str:
-    return explain(error) if isinstance(error, ValidationError) else str(error)
-
-
-def _again(form: Response, error: Exception) -> Response:
-    """The form with what was typed still in it, under the error's status and headers."""
-    refusal = reply_to(error)
-    refusal.set_data(form.get_data())
-    return refusal
+def _page(template: str, **context: Any) -> Response:
+    this_browser()  # so that it has its key before it sends a form
+    context |= {"sign_in": current_sign_in(), "provider": provider_name(), "onward": onward()}
+    return make_response(render_template(template, settings=services().settings, **context))

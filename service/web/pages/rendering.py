@@ -11,6 +11,7 @@ from ...domain.board.listing import is_web_link
 from ...domain.board.regions import PARAMETER_NAMES
 from ..context import site_url
 from .charts import Scale
+from .session import new_form_id
 
 STATIC_COPY = "linkboard.static_copy"
 """Set in the WSGI environment by `admin export`, whose pages leave out what needs a server."""
@@ -25,6 +26,7 @@ def install(app: Flask) -> None:
         "headline_name": description.headline_name,
         "live": lambda: not request.environ.get(STATIC_COPY),
         "metric_title": metric_title,
+        "new_form_id": new_form_id,
         "pack_size": description.pack_size,
         "pack_url": _pack_url,
         "site_url": site_url,

@@ -1,37 +1,79 @@
-"""A browser's sign-in: the team's token in a cookie that scripts cannot read."""
+"""A browser's key, in a cookie that scripts cannot read. It is no token: the API refuses it."""
 
+import re
+import secrets
+from contextlib import suppress
 from urllib.parse import urlsplit
 
-from flask import Response, request
+from flask import Response, g, request
 
-from ...domain.teams import authenticate
+from ...domain.sign_ins import SIGN_IN_SECONDS, Browser, sign_in_with_token
+from ...domain.tokens import TOKEN_PREFIX, find_token, new_secret, revoke, was_issued
 from ...infra.db.tables import TokenRow
-from ...infra.errors import Forbidden, Unauthorised
+from ...infra.errors import Forbidden, Refusal, Unauthorised
 from ..context import services, site_url
 
-_LIFETIME = 90 * 86_400
+
+def current_sign_in() -> TokenRow | None:
+    """Also that of an account which is in no team yet."""
+    if not (key := _key()):
+        return None
+    with services().db.read() as session:
+        return find_token(session, key, "browser")
 
 
 def signed_in() -> TokenRow | None:
-    try:
-        return (
-            authenticate(services(), token) if (token := request.cookies.get(_cookie())) else None
+    """The sign-in of a team's member."""
+    sign_in = current_sign_in()
+    return sign_in if sign_in and sign_in.team else None
+
+
+def require_member() -> TokenRow:
+    if (sign_in := signed_in()) is None:
+        raise Unauthorised("You are not signed in. Sign in on the account page, then try again.")
+    return sign_in
+
+
+def this_browser() -> Browser:
+    """With a new key if it has none, or one whose sign-in has ended."""
+    key = _key()
+    with services().db.read() as session:
+        if not key or (was_issued(session, key) and not find_token(session, key, "browser")):
+            key = new_secret()
+    g.browser_key = key
+    form_id = request.values.get("form_id") or g.setdefault("form_id", new_form_id())
+    return Browser(key, form_id, _label())
+
+
+def new_form_id() -> str:
+    return secrets.token_hex(12)
+
+
+def sign_out() -> None:
+    if sign_in := current_sign_in():
+        revoke(services(), id=sign_in.id)
+
+
+def exchange_old_cookie() -> None:
+    """Linkboard 0.1 kept the team's token itself in a cookie, which may be its only copy."""
+    if token := request.cookies.get(_old_cookie()):
+        with suppress(Refusal):
+            sign_in_with_token(services(), this_browser(), token)
+
+
+def send_key(response: Response) -> Response:
+    if "browser_key" in g:
+        response.set_cookie(
+            _cookie(),
+            g.browser_key,
+            SIGN_IN_SECONDS,
+            secure=_is_secure(),
+            httponly=True,
+            samesite="Lax",
         )
-    except Unauthorised:
-        return None
-
-
-def remember(response: Response, token: str | None) -> Response:
-    """Sign the browser in, or with None out."""
-    secure = site_url().startswith("https:")
-    response.set_cookie(
-        _cookie(),
-        token or "",
-        _LIFETIME if token else 0,
-        secure=secure,
-        httponly=True,
-        samesite="Lax",
-    )
+        response.headers["Cache-Control"] = "no-store"
+        if _old_cookie() in request.cookies:
+            response.delete_cookie(_old_cookie())
     return response
 
 
@@ -46,6 +88,26 @@ def refuse_foreign_forms() -> None:
         raise Forbidden("This form was sent from another site, and was ignored.")
 
 
+def _key() -> str | None:
+    key = g.get("browser_key") or request.cookies.get(_cookie(), "")
+    return key if re.fullmatch(rf"{TOKEN_PREFIX}[0-9a-f]{{48}}", key) else None
+
+
 def _cookie() -> str:
+    # With this prefix, no neighbouring site can plant a key that it knows.
+    return f"{'__Host-' * _is_secure()}{_old_cookie()}_browser"
+
+
+def _old_cookie() -> str:
     # Cookies ignore ports, and a laptop may run two servers.
     return f"linkboard_{urlsplit(request.host_url).port or ''}"
+
+
+def _is_secure() -> bool:
+    return site_url().startswith("https:")
+
+
+def _label() -> str:
+    """The system that the browser names, such as `X11; Linux x86_64`, to tell sign-ins apart."""
+    system = re.search(r"\(([\w ;.:/-]{1,80})", request.user_agent.string)
+    return system[1] if system else ""

@@ -1,0 +1,163 @@
+"""The people in a team: joining it, leaving it, and the tokens that each holds."""
+
+import time
+from datetime import UTC, datetime
+
+from sqlalchemy import select
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from ...submissions.schemas import Credentials, Member, TokenFacts
+from ..infra.db.tables import MemberRow, SubmissionRow, TeamRow, TokenRow, new_id
+from ..infra.errors import Conflict, Forbidden, NotFound
+from ..infra.services import Services
+from .sign_ins import Browser, already_signed_in, start_sign_in
+from .tokens import end_tokens, find_token, issue_token, live_tokens, was_issued
+
+INVITATION_DAYS = 14
+
+
+def enrol(
+    session: Session, team: TeamRow, name: str, browser: Browser | None, needs_account: bool
+) -> Credentials:
+    """Put someone in a team with a first token: the account that `browser` holds, or a newcomer."""
+    sign_in = find_token(session, browser.key, "browser") if browser else None
+    if sign_in and sign_in.team:
+        raise already_signed_in(sign_in.team)
+    if sign_in:  # locked, so that one account cannot start two teams at once
+        member = session.get_one(
+            MemberRow, sign_in.member_id, with_for_update=True, populate_existing=True
+        )
+    elif needs_account:
+        raise Forbidden(
+            "This server needs an account for each person. Sign in on its /account page, which "
+            "then gives you a token for `linkboard login`."
+        )
+    else:
+        session.add(member := MemberRow(id=new_id(), name=team.name))
+    if member.team_id not in (None, team.id):
+        raise Conflict(
+            "Your account has been in another team that has submitted, and an account has one "
+            "team. Use that team's invitation link, or ask the host to free your account."
+        )
+    member.team_id, member.left_at, member.name = team.id, None, name or member.name
+    session.flush()
+    if browser:
+        start_sign_in(session, browser, member)
+    token = issue_token(
+        session, "team", browser.form_secret if browser else None, team_id=team.id, member=member
+    )
+    return Credentials(id=team.id, name=team.name, token=token)
+
+
+def invite(services: Services, caller: TokenRow, secret: str | None = None) -> str:
+    """A new invitation to the caller's team, in place of the last. Any number may use it."""
+    with services.db.write() as session:
+        session.get_one(TeamRow, caller.team_id, with_for_update={"key_share": True})
+        if secret and was_issued(session, secret):
+            return secret
+        end_tokens(session, team_id=caller.team_id, kind="team-invitation")
+        expiry = time.time() + INVITATION_DAYS * 86_400
+        return issue_token(
+            session, "team-invitation", secret, team_id=caller.team_id, expires_at=expiry
+        )
+
+
+def inviting_team(session: Session, invitation: str) -> TeamRow:
+    row = find_token(session, invitation.strip().rpartition("/")[2], "team-invitation")
+    if row is None or row.team is None:
+        raise NotFound(
+            f"This invitation is mistyped, replaced, or over {INVITATION_DAYS} days old. Ask a "
+            "member of the team for a new link."
+        )
+    return row.team
+
+
+def join(
+    services: Services, invitation: str, name: str, browser: Browser | None = None
+) -> Credentials:
+    try:
+        with services.db.write() as session:
+            team = inviting_team(session, invitation)
+            return enrol(session, team, name, browser, services.settings.oidc_required)
+    except IntegrityError as error:
+        raise Conflict("This form has been sent already.") from error
+
+
+def remove_member(services: Services, team_id: str, member_id: str) -> None:
+    """End a member's tokens, and the team's invitation, with which they could come back."""
+    with services.db.write() as session:
+        team = session.get_one(TeamRow, team_id, with_for_update={"key_share": True})
+        members = {member.id: member for member in members_of(session, team_id)}
+        if member_id not in members:
+            raise NotFound(
+                f"Your team has no member {member_id[:40]}. `linkboard team` lists them."
+            )
+        submitted = session.scalar(select(SubmissionRow.id).filter_by(team_id=team_id).limit(1))
+        if submitted and len(members) == 1:
+            raise Conflict(
+                "The last member cannot leave, since nobody could then manage the team's entries."
+            )
+        _leave(session, members[member_id], free=not (submitted or team.ban_reason))
+
+
+def free_member(services: Services, member_id: str) -> MemberRow:
+    """For the host: take someone out of their team, and let their account join another."""
+    with services.db.write() as session:
+        member = session.get(MemberRow, member_id) if member_id.isalnum() else None
+        if member is None:
+            raise NotFound(
+                f"There is no member {member_id[:40]}. `linkboard admin teams` shows their ids."
+            )
+        _leave(session, member, free=True)
+    return member
+
+
+def add_token(
+    services: Services,
+    caller: TokenRow,
+    label: str = "",
+    secret: str | None = None,
+    replace: bool = False,
+) -> str:
+    """Another token for the caller. With `replace`, all else that they hold ends, but `caller`."""
+    own = {"team_id": caller.team_id, "member_id": caller.member_id}
+    with services.db.write() as session:
+        session.get_one(MemberRow, caller.member_id, with_for_update=True)
+        if secret and was_issued(session, secret):
+            return secret
+        if replace:
+            end_tokens(session, caller.id, **own)
+        return issue_token(session, "team", secret, label=label or None, **own)
+
+
+def members_of(session: Session, team_id: str) -> list[MemberRow]:
+    query = select(MemberRow).filter_by(team_id=team_id, left_at=None)
+    return list(session.scalars(query.order_by(MemberRow.created_at)))
+
+
+def describe_member(row: MemberRow) -> Member:
+    return Member(id=row.id, name=row.name, account=row.account_name, left=bool(row.left_at))
+
+
+def describe_tokens(services: Services, **which: str | None) -> list[TokenFacts]:
+    return [
+        TokenFacts(
+            id=row.id,
+            kind=row.kind,
+            team=row.team.name if row.team else None,
+            member=row.member.name if row.member else None,
+            label=row.label,
+            created_at=datetime.fromtimestamp(int(row.created_at), UTC),
+        )
+        for row in live_tokens(services, **which)
+    ]
+
+
+def _leave(session: Session, member: MemberRow, free: bool) -> None:
+    end_tokens(session, member_id=member.id)
+    if not member.left_at:
+        end_tokens(session, team_id=member.team_id, kind="team-invitation")
+    member.left_at = time.time()
+    if free:
+        member.team_id = None

@@ -1,0 +1,110 @@
+"""A browser's sign-in, and the OpenID Connect account behind it.
+
+A browser gets its key before it sends any form, and signing in only makes that key count. So a
+reply that is lost, to a second click or to Back, loses nothing.
+"""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from sqlalchemy import select
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from ..infra.db.tables import MemberRow, TeamRow, TokenRow, new_id
+from ..infra.errors import Conflict, Forbidden
+from ..infra.services import Services
+from .tokens import authenticate, derived_secret, end_tokens, find_token, issue_token
+
+SIGN_IN_SECONDS = 90 * 86_400
+
+
+@dataclass(frozen=True)
+class Browser:
+    key: str
+    """The secret in its cookie."""
+    form_id: str
+    """Random for each form that is shown, and the same when one is sent twice."""
+    label: str
+
+    @property
+    def form_secret(self) -> str:
+        """The token that this form makes. A repeat makes the same, and a reload can show it."""
+        return derived_secret(self.key, f"form {self.form_id}")
+
+
+def start_sign_in(
+    session: Session, browser: Browser, member: MemberRow, parent_id: str | None = None
+) -> None:
+    team_id = None if member.left_at else member.team_id
+    if waiting := find_token(session, browser.key, "browser"):  # an account that had no team
+        waiting.member, waiting.team_id = member, team_id
+        return
+    issue_token(
+        session,
+        "browser",
+        browser.key,
+        team_id=team_id,
+        member=member,
+        parent_id=parent_id,
+        label=browser.label,
+        expires_at=time.time() + SIGN_IN_SECONDS,
+    )
+
+
+def sign_in_with_token(services: Services, browser: Browser, secret: str) -> None:
+    token = authenticate(services, secret)
+    if token.member_id is None:
+        raise Forbidden("An admin token belongs to no team. Use a team's token for this.")
+    # The only clash is with a second click, which has then done the same.
+    with suppress(IntegrityError), services.db.write() as session:
+        member = session.get_one(MemberRow, token.member_id)
+        current = find_token(session, browser.key, "browser")
+        if current and current.member_id == member.id:
+            return
+        if current and current.team:
+            raise already_signed_in(current.team)
+        if current and current.member and current.member.account:
+            _link(session, member, current.member.account, current.member.account_name, current)
+        start_sign_in(session, browser, member, token.id)
+
+
+def sign_in_with_account(services: Services, browser: Browser, account: str, name: str) -> None:
+    """Sign in as the account's member. A browser that is signed in links the account instead."""
+    with suppress(IntegrityError), services.db.write() as session:
+        member = session.scalar(select(MemberRow).filter_by(account=account))
+        current = find_token(session, browser.key, "browser")
+        if current and current.team and current.member:
+            return _link(session, current.member, account, name, current)
+        member = member or MemberRow(id=new_id(), name=name, account=account)
+        member.account_name = name
+        session.add(member)
+        start_sign_in(session, browser, member)
+
+
+def already_signed_in(team: TeamRow) -> Conflict:
+    return Conflict(
+        f"This browser is signed in for the team '{team.name}'. To use another, first keep a token "
+        "of this one, then sign out."
+    )
+
+
+def _link(
+    session: Session, member: MemberRow, account: str, name: str | None, sign_in: TokenRow
+) -> None:
+    holder = session.scalar(select(MemberRow).filter_by(account=account).with_for_update())
+    if holder is member:
+        return
+    if member.account:
+        raise Conflict(f"{member.name} is linked to another account. Sign in with that one.")
+    if holder and holder.team_id:
+        raise Conflict(
+            f"The account {name} belongs to a team already, and an account has one team. Sign out, "
+            "then sign in with the account; or ask the host to free it."
+        )
+    if holder:
+        end_tokens(session, sign_in.id, member_id=holder.id)
+        holder.account = None
+        session.flush()
+    member.account, member.account_name = account, name

@@ -1,0 +1,99 @@
+"""Secrets that let someone in. Each is random, and stored only as a hash."""
+
+import hashlib
+import hmac
+import secrets
+import time
+from typing import Any, Literal
+
+from sqlalchemy import Select, select, update
+from sqlalchemy.orm import Session
+
+from ...submissions.schemas import Credentials
+from ..infra.db.tables import TokenRow
+from ..infra.errors import Unauthorised
+from ..infra.services import Services
+
+TokenKind = Literal["team", "admin", "browser", "invitation", "team-invitation"]
+"""The API takes the first two. The host's invitation admits a team, and a team's admits members."""
+TOKEN_PREFIX = "lb_"
+
+
+def new_secret() -> str:
+    return TOKEN_PREFIX + secrets.token_hex(24)
+
+
+def derived_secret(key: str, purpose: str) -> str:
+    """A secret that whoever holds `key` can work out again, and nobody else."""
+    digest = hmac.digest(key.encode(), purpose.encode(errors="replace"), "sha256")
+    return TOKEN_PREFIX + digest[:24].hex()
+
+
+def issue_token(session: Session, kind: TokenKind, secret: str | None = None, **row: Any) -> str:
+    secret = secret or new_secret()
+    session.add(TokenRow(sha256=hash_of(secret), kind=kind, **row))
+    return secret
+
+
+def live() -> Select[TokenRow]:
+    unexpired = TokenRow.expires_at.is_(None) | (TokenRow.expires_at > time.time())
+    return select(TokenRow).filter_by(revoked_at=None).where(unexpired)
+
+
+def find_token(session: Session, secret: str, *kinds: TokenKind) -> TokenRow | None:
+    return session.scalar(live().filter_by(sha256=hash_of(secret)).where(TokenRow.kind.in_(kinds)))
+
+
+def was_issued(session: Session, secret: str) -> bool:
+    """Whether it is or ever was a token."""
+    return session.scalar(select(TokenRow.id).filter_by(sha256=hash_of(secret))) is not None
+
+
+def authenticate(services: Services, token: str) -> TokenRow:
+    with services.db.read() as session:
+        row = find_token(session, token, "team", "admin")
+    if row is None:
+        raise Unauthorised(
+            "This token is not valid here. It may be mistyped, revoked, or for another server. "
+            "Sign up, or ask the host for a new one."
+        )
+    return row
+
+
+def live_tokens(services: Services, **which: str | None) -> list[TokenRow]:
+    with services.db.read() as session:
+        return list(session.scalars(live().filter_by(**which).order_by(TokenRow.created_at)))
+
+
+def rotate(services: Services, old: TokenRow) -> Credentials:
+    same = {name: getattr(old, name) for name in ("team_id", "member_id", "label")}
+    with services.db.write() as session:
+        if not end_tokens(session, id=old.id):
+            raise Unauthorised("This token has just been replaced or revoked.")
+        token = issue_token(session, "team" if old.team else "admin", **same)
+    return Credentials(
+        id=old.team_id or "admin", name=old.team.name if old.team else "admin", token=token
+    )
+
+
+def revoke(services: Services, **which: str | None) -> int:
+    """`end_tokens`, in a transaction of its own."""
+    with services.db.write() as session:
+        return end_tokens(session, **which)
+
+
+def end_tokens(session: Session, spare: str | None = None, **which: str | None) -> int:
+    """Revoke and count the live tokens with these values, but for the one whose id is `spare`.
+
+    Browsers that signed in with one of them are signed out.
+    """
+    ending = update(TokenRow).filter_by(revoked_at=None).values(revoked_at=time.time())
+    ending = ending.where(TokenRow.id != spare)
+    ids = session.scalars(ending.filter_by(**which).returning(TokenRow.id)).all()
+    session.execute(ending.where(TokenRow.parent_id.in_(ids)))
+    return len(ids)
+
+
+def hash_of(secret: str) -> str:
+    # 192 random bits cannot be guessed, so a slow hash would add nothing.
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -1,0 +1,83 @@
+"""The half of `linkboard.Client` that looks after a team, its members and their tokens."""
+
+from urllib.parse import quote
+
+from ..errors import InputError
+from ..packs.user_config import server_url
+from .credentials import find_token
+from .schemas import Credentials, Invitation, Team, TokenFacts, TokenList
+from .transport import Transport
+
+
+class TeamClient:
+    def __init__(
+        self, server: str | None = None, token: str | None = None, *, patience: float = 60
+    ):
+        self.server = server_url(server)
+        self.token = token or find_token(self.server)
+        self._transport = Transport(self.server, patience)
+
+    def signup(
+        self, team: str, invitation: str = "", *, member: str = "", contact: str = ""
+    ) -> Credentials:
+        """Create a team, whose token this client uses from now on."""
+        document = {"name": team, "invitation": invitation, "member": member, "contact": contact}
+        return self._adopt(
+            self._transport.call(Credentials, "POST", "/teams", json=document, repeatable=False)
+        )
+
+    def join(self, invitation: str, member: str) -> Credentials:
+        """Join a team by its invitation link, under your own name, and use the new token."""
+        options = {"json": {"invitation": invitation, "member": member}, "repeatable": False}
+        return self._adopt(self._transport.call(Credentials, "POST", "/team/members", **options))
+
+    def team(self) -> Team:
+        """This token's team, with its members and its submissions, private ones included."""
+        return self._transport.call(Team, "GET", "/team", token=self._required_token())
+
+    def invite(self) -> Invitation:
+        """A link with which others join the team. It replaces the last."""
+        token = self._required_token()
+        return self._transport.call(Invitation, "POST", "/team/invitation", token=token)
+
+    def remove_member(self, member_id: str) -> None:
+        """Take a member out of the team. That also ends its invitation link."""
+        path = f"/team/members/{quote(member_id, safe='')}"
+        self._transport.send("DELETE", path, token=self._required_token())
+
+    def set_contact(self, address: str) -> Team:
+        """Give the host an e-mail address for the team, or with "" remove it."""
+        options = {"json": {"contact": address}, "token": self._required_token()}
+        return self._transport.call(Team, "PATCH", "/team", **options)
+
+    def tokens(self) -> list[TokenFacts]:
+        """Your own tokens and browser sign-ins, without their secrets."""
+        token = self._required_token()
+        return self._transport.call(TokenList, "GET", "/team/tokens", token=token).tokens
+
+    def add_token(self, label: str = "") -> Credentials:
+        """Another token of your own, such as for a second machine. This client keeps its own."""
+        options = {"json": {"label": label}, "token": self._required_token(), "repeatable": False}
+        return self._transport.call(Credentials, "POST", "/team/tokens", **options)
+
+    def rotate_token(self) -> Credentials:
+        """Replace this client's token, which stops working."""
+        options = {"token": self._required_token(), "repeatable": False}
+        return self._adopt(self._transport.call(Credentials, "POST", "/token/rotate", **options))
+
+    def revoke_token(self, token_id: str | None = None) -> None:
+        """End this client's token, or another of your tokens or sign-ins by its id."""
+        path = "/token" if token_id is None else f"/team/tokens/{quote(token_id, safe='')}"
+        self._transport.send("DELETE", path, token=self._required_token())
+
+    def _adopt(self, credentials: Credentials) -> Credentials:
+        self.token = credentials.token
+        return credentials
+
+    def _required_token(self) -> str:
+        if not self.token:
+            raise InputError(
+                f"There is no token for {self.server}. Run `linkboard signup TEAM` or "
+                "`linkboard login`, or set LINKBOARD_TOKEN."
+            )
+        return self.token

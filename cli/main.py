@@ -1,6 +1,7 @@
 """Gathering the commands, and turning errors into messages."""
 
 import errno
+import signal
 import sys
 from typing import Annotated
 
@@ -39,6 +40,10 @@ def linkboard(
 
 def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    for name in ("SIGTERM", "SIGHUP"):
+        # As an exception, it removes half-written files on its way out. `nohup` keeps its effect.
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="linkboard")
     except LinkboardError as error:

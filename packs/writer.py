@@ -59,7 +59,7 @@ class PackWriter:
 
     def write_json(self, name: str, document: Any, sealed: bool = False) -> None:
         text = json.dumps(document, indent=1, allow_nan=False)
-        self._path(name, sealed).write_text(text, encoding="utf-8")
+        self._path(name, sealed).write_bytes(text.encode())  # the same line ends on any system
 
     def finish(self, manifest: Manifest) -> None:
         """Write the manifest last: without it, the folder is not a pack."""

@@ -75,11 +75,18 @@ class Transport:
             pause = min(2 * pause, 2)
 
     def _require_room(self, size: int) -> None:
-        """A server whose disk fills while an upload arrives hangs up without a word."""
+        """A server that cannot write an upload as it arrives hangs up without a word."""
         try:
-            room = self._http.get(f"{self.server}/healthz").json()["upload_room_bytes"]
+            health = self._http.get(f"{self.server}/healthz").json()
+            room = health["upload_room_bytes"]
         except (httpx2.HTTPError, ValueError, KeyError):
             return  # it is down, or older than this field
+        if not health.get("writable", True):
+            raise ServerError(
+                "The server may not write to its disk, so nothing was stored. Tell its host.",
+                "read_only",
+                500,
+            )
         if size > room:
             raise ServerError(
                 f"The server's disk is too full for these {size:,} bytes, so nothing was stored. "

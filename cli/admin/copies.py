@@ -1,16 +1,32 @@
-"""The commands that copy a whole server: to restore it, or to outlive it."""
+"""The commands that check a whole server, or copy it: to restore it, or to outlive it."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ...packs.extras import require_extra
 from ..options import AsJson, Home
-from ..output import print_result, showing_progress
+from ..output import note, print_result, showing_progress
 from .home import open_services
 
+if TYPE_CHECKING:
+    from ...service.domain.integrity import Damage
+
 app = typer.Typer()
+
+
+@app.command()
+def verify(home: Home = None, as_json: AsJson = False) -> None:
+    """Check every stored file and score, and name each repair. The server may be running."""
+    services = open_services(home)
+    from ...service.domain.integrity import verify_server
+
+    with showing_progress() as progress:
+        files, damage = verify_server(services, progress)
+    _report({"files": files}, f"Checked the database and {files:,} files.", damage, as_json)
+    if damage:
+        raise typer.Exit(1)
 
 
 @app.command()
@@ -29,9 +45,9 @@ def backup(
     from ...service.domain.backup import back_up
 
     with showing_progress() as progress:
-        files = back_up(services, out, progress)
+        files, damage = back_up(services, out, progress)
     text = f"Wrote the database and {files:,} files to {out}."
-    print_result({"path": str(out), "files": files}, text, as_json)
+    _report({"path": str(out), "files": files}, text, damage, as_json)
 
 
 @app.command()
@@ -48,8 +64,8 @@ def restore(
 
     services = Services(Settings.read(home=home), migrate=False)
     with showing_progress() as progress:
-        backups.restore(services, file, progress)
-    print_result({"restored": str(file)}, f"Restored {file}.", as_json)
+        damage = backups.restore(services, file, progress)
+    _report({"restored": str(file)}, f"Restored {file}.", damage, as_json)
 
 
 @app.command()
@@ -66,3 +82,15 @@ def export(
         pages = export_site(services, out, progress)
     text = f"Wrote {pages:,} pages. Open {out / 'index.html'}."
     print_result({"path": str(out), "pages": pages}, text, as_json)
+
+
+def _report(result: dict[str, Any], text: str, damage: "list[Damage]", as_json: bool) -> None:
+    """Ends in failure if a pack or a board is out of use."""
+    places = f"{len(damage):,} place{'s' * (len(damage) > 1)}"
+    verdict = f"The server's data is damaged in {places}." if damage else "Nothing is damaged."
+    print_result(result | {"damage": damage}, f"{text} {verdict}", as_json)
+    for fix in dict.fromkeys(found.fix for found in damage):
+        faults = (f"  {found.place} {found.fault}\n" for found in damage if found.fix == fix)
+        note(f"\n{''.join(faults)}{fix}")
+    if any(found.serious for found in damage):
+        raise typer.Exit(1)

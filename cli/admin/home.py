@@ -22,11 +22,18 @@ def announce_added(services: "Services", folder: Path, quiet: bool) -> dict[str,
     from ...service.domain.versions import add_pack
 
     with showing_progress() as progress:
-        row, new = add_pack(services, folder, progress)
+        row, outcome = add_pack(services, folder, progress)
+    texts = {
+        "added": f"Added {row.ref}, and queued its baselines for the workers.",
+        "repaired": f"Put back what was damaged or missing of {row.ref}. `linkboard admin "
+        "rescore` scores the submissions that failed meanwhile.",
+        "unchanged": f"{row.ref} is there already, and whole.",
+    }
     if not quiet:
-        say(
-            f"Added {row.ref}, and queued its baselines for the workers."
-            if new
-            else f"{row.ref} is there already."
-        )
-    return {"pack": row.ref, "digest": row.digest, "added": new}
+        say(texts[outcome])
+    return {
+        "pack": row.ref,
+        "digest": row.digest,
+        "added": outcome == "added",
+        "repaired": outcome == "repaired",
+    }

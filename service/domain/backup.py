@@ -1,81 +1,136 @@
-"""A whole server in one tar file, which restores onto SQLite or PostgreSQL, a folder or S3."""
+"""A whole server in one tar file, which restores onto SQLite or PostgreSQL, a folder or S3.
+
+Damage stops neither a backup nor a restore, since the rest is worth keeping. Both name it.
+"""
 
 import base64
+import hashlib
 import json
 import shutil
 import tarfile
-from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import IO
 
+from pydantic import BaseModel, ValidationError
 from sqlalchemy import Connection, LargeBinary, MetaData, Table, func, select
 
-from ...errors import InputError
+from ...errors import InputError, LinkboardError, ServerError
 from ...packs.atomic import staged
-from ...packs.manifest import Manifest
 from ...packs.progress import Progress, silent, tracked
 from ...packs.verify import describe_file
 from ..infra.db.database import schema_revision
-from ..infra.db.tables import Base, JobRow, PackRow, SubmissionRow, TokenRow
+from ..infra.db.tables import Base, JobRow, PackRow, TokenRow
 from ..infra.services import Services
-from ..infra.storage import pack_key, plot_key, predictions_key
+from .integrity import Damage, database_damage, file_damage, stored_files
 from .job_queue import UNFINISHED
 
 INDEX = "backup.json"
 _PASSING = ("alembic_version", "workers", "rates")
 
 
-def back_up(services: Services, target: Path, progress: Progress = silent) -> int:
-    """Safe while the server runs: the tables are one snapshot, and files never change."""
+class _Index(BaseModel):
+    revision: str
+    sha256: dict[str, str]
+
+
+def back_up(
+    services: Services, target: Path, progress: Progress = silent
+) -> tuple[int, list[Damage]]:
+    """How many files it holds, and the damage found. The server may be running."""
     if target.exists():
         raise InputError(f"{target} already exists, and was not overwritten. Name a new file.")
+    # The tables are one snapshot, and files never change.
     isolation = {} if services.db.is_sqlite else {"isolation_level": "REPEATABLE READ"}
+    waiting = select(JobRow.subject).where(JobRow.kind == "add", JobRow.status.in_(UNFINISHED))
     with staged(target) as draft, services.workspace() as folder:
         with services.db.engine.connect().execution_options(**isolation) as connection:
-            revision, keys = schema_revision(connection), dict(_stored_keys(connection))
+            index = _Index(revision=schema_revision(connection), sha256={})
+            files, damage = stored_files(connection), list(database_damage(connection))
+            archives = connection.scalars(waiting).all()
             for table in _tables(Base.metadata):
                 _dump(connection, table, folder / f"{table.name}.jsonl")
         draft.touch(mode=0o600)  # it holds hidden answers
         with tarfile.open(draft, "w", dereference=True) as tar:
-            hashes = {
-                f"tables/{dump.name}": _add(tar, dump, f"tables/{dump.name}")
-                for dump in folder.iterdir()
-            }
-            for key, lasting in tracked(keys.items(), "Backing up files", len(keys), progress):
+
+            def add(path: Path, name: str) -> str:
+                tar.add(path, name)
+                return index.sha256.setdefault(name, describe_file(path).sha256)
+
+            def add_stored(key: str) -> str | None:
                 try:
                     with services.storage.local(key) as path:
-                        hashes[f"files/{key}"] = _add(tar, path, f"files/{key}")
+                        return add(path, f"files/{key}")
                 except FileNotFoundError:
-                    if lasting:
-                        raise
-            index = json.dumps({"revision": revision, "sha256": hashes})
-            (folder / INDEX).write_text(index, encoding="utf-8")
+                    return None
+
+            for dump in folder.iterdir():
+                add(dump, f"tables/{dump.name}")
+            for key in archives:
+                add_stored(key)
+            damage += file_damage(services, files, add_stored, progress)
+            (folder / INDEX).write_text(index.model_dump_json(), encoding="utf-8")
             tar.add(folder / INDEX, INDEX)
-    return len(keys)
+    return sum(name.startswith("files/") for name in index.sha256), damage
 
 
-def restore(services: Services, source: Path, progress: Progress = silent) -> None:
-    """Into a host that was opened without migrating, and holds nothing yet."""
+def restore(services: Services, source: Path, progress: Progress = silent) -> list[Damage]:
+    """Into a host that was opened without migrating, and holds nothing yet.
+
+    Gives the damage that the server had when it was backed up.
+    """
+    services.require_writable()
+    _require_empty(services)
+    index = _checked_index(source, progress)
+    _prepare_schema(services, index.revision)
     try:
         with tarfile.open(source) as tar, services.workspace() as folder:
-            index = json.load(_member(tar, INDEX))
-            _require_empty(services)
-            services.db.migrate(index["revision"])
-            hashes = index["sha256"]
-            for name, sha256 in tracked(hashes.items(), "Restoring", len(hashes), progress):
+            for name in tracked(index.sha256, "Restoring", len(index.sha256), progress):
                 with (path := folder / Path(name).name).open("wb") as file:
                     shutil.copyfileobj(_member(tar, name), file)
-                if describe_file(path).sha256 != sha256 or ".." in Path(name).parts:
-                    raise tarfile.TarError(f"{name} is damaged")
                 if name.startswith("files/"):
                     services.storage.put(name.removeprefix("files/").lstrip("/"), path, move=True)
                     path.unlink(missing_ok=True)
             _load_tables(services, folder)
-    except (tarfile.TarError, KeyError, EOFError, FileNotFoundError, json.JSONDecodeError) as error:
-        raise InputError(
-            f"{source} is not a whole Linkboard backup ({error}). Nothing was restored."
+    except (OSError, LinkboardError) as error:
+        raise ServerError(
+            f"Restoring stopped part of the way: {str(error).rstrip('.')}. Some files were "
+            "written, but the server holds no pack or team yet. Run this again once that is mended."
         ) from error
     services.db.migrate()
+    with services.db.engine.connect() as connection:
+        files, damage = stored_files(connection), list(database_damage(connection))
+    return damage + file_damage(services, files, lambda key: index.sha256.get(f"files/{key}"))
+
+
+def _checked_index(source: Path, progress: Progress) -> _Index:
+    """Reads the whole archive, so that a damaged one is refused before anything is written."""
+    try:
+        with tarfile.open(source) as tar:
+            index = _Index.model_validate_json(_member(tar, INDEX).read())
+            hashes = index.sha256.items()
+            for name, sha256 in tracked(hashes, "Checking the backup", len(hashes), progress):
+                found = hashlib.file_digest(_member(tar, name), "sha256")  # type: ignore[call-overload]
+                if found.hexdigest() != sha256 or ".." in PurePosixPath(name).parts:
+                    raise tarfile.TarError(f"{name} is damaged")
+    except (tarfile.TarError, KeyError, EOFError, FileNotFoundError, ValidationError) as error:
+        cause = f"{INDEX} is damaged" if isinstance(error, ValidationError) else error
+        raise InputError(
+            f"{source} is not a whole Linkboard backup ({cause}). Nothing was restored."
+        ) from error
+    return index
+
+
+def _prepare_schema(services: Services, revision: str) -> None:
+    """The backup's own, so that its rows go through every later migration."""
+    services.db.migrate(revision)
+    with services.db.write() as session:
+        if schema_revision(connection := session.connection()) == revision:
+            return
+        # A server was started on the empty database, and gave it a later schema.
+        ours = MetaData()
+        ours.reflect(connection, only=lambda name, _: name in (*Base.metadata.tables, *_PASSING))
+        ours.drop_all(connection)
+    services.db.migrate(revision)
 
 
 def _require_empty(services: Services) -> None:
@@ -89,20 +144,6 @@ def _require_empty(services: Services) -> None:
             "This server already holds packs or teams. Restore into a new home or an empty "
             "database."
         )
-
-
-def _stored_keys(connection: Connection) -> Iterator[tuple[str, bool]]:
-    """Each key, and whether it must exist: a waiting upload may be rejected and removed."""
-    packs = select(PackRow.digest, PackRow.manifest, PackRow.plots)
-    for digest, content, plots in connection.execute(packs).all():
-        paths = Manifest.parse(content, digest).paths
-        yield from ((pack_key(digest, path), True) for path in paths)
-        yield from ((plot_key(digest, name), True) for name in plots)
-    kept = select(SubmissionRow.id, SubmissionRow.status).where(SubmissionRow.status != "rejected")
-    for submission_id, status in connection.execute(kept).all():
-        yield predictions_key(submission_id), status == "scored"
-    waiting = select(JobRow.subject).where(JobRow.kind == "add", JobRow.status.in_(UNFINISHED))
-    yield from ((key, False) for key in connection.scalars(waiting).all())
 
 
 def _tables(metadata: MetaData) -> list[Table]:
@@ -120,7 +161,8 @@ def _load_tables(services: Services, folder: Path) -> None:
     """In one transaction, and by the backup's own schema, which may be older than this code's."""
     with services.db.write() as session:
         metadata = MetaData()
-        metadata.reflect(session.connection())
+        dumped = [dump.stem for dump in folder.glob("*.jsonl")]  # others may share the database
+        metadata.reflect(session.connection(), only=dumped)
         for table in reversed(_tables(metadata)):
             session.execute(table.delete())  # the rows that migrations put there
         for table in _tables(metadata):
@@ -132,11 +174,6 @@ def _load_tables(services: Services, folder: Path) -> None:
                     row |= {name: base64.b64decode(row[name]) for name in blobs}
                     given = {name: value for name, value in row.items() if value is not None}
                     session.execute(table.insert(), given)
-
-
-def _add(tar: tarfile.TarFile, path: Path, name: str) -> str:
-    tar.add(path, name)
-    return describe_file(path).sha256
 
 
 def _member(tar: tarfile.TarFile, name: str) -> IO[bytes]:

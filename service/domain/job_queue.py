@@ -76,6 +76,12 @@ def renew(services: "Services", claim: Claim, progress: dict[str, Any] | None) -
         job.lease_until, job.progress = time.time() + services.settings.lease_seconds, progress
 
 
+def remember(services: "Services", claim: Claim, **notes: Any) -> None:
+    """Add to the payload that the job's later attempts get."""
+    with services.db.write() as session:
+        _held(session, claim).payload = claim.payload | notes
+
+
 @contextmanager
 def finishing(services: "Services", claim: Claim, **result: Any) -> Iterator[Session]:
     """A job's results commit together with its end, and only while it holds its lease."""

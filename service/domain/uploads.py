@@ -12,6 +12,7 @@ from ..infra.errors import Closed, Refusal, TooMany
 from ..infra.services import Services
 from ..infra.storage import predictions_key
 from .job_queue import enqueue
+from .repairs import repair_predictions
 
 DAY = 86_400
 _COUNTED = ("queued", "scoring", "scored")
@@ -35,6 +36,7 @@ def accept(
     )
     key = predictions_key(row.id)
     row.sha256 = services.keep_upload(key, body, size)
+    repair_predictions(services, row)
     try:
         with services.db.write() as session:
             accepted = _record(services, session, row)

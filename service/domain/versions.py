@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Literal
 
 from sqlalchemy import func, select, update
 from sqlalchemy.exc import IntegrityError
@@ -22,20 +23,22 @@ from ..infra.services import Services
 from ..infra.storage import pack_key
 from .baselines import queue_baselines
 from .job_queue import enqueue
+from .repairs import repair_pack
 
 
-def add_pack(services: Services, folder: Path, progress: Progress = silent) -> tuple[PackRow, bool]:
-    """Register a built pack, and queue its baselines, plots and publishing. Also: was it new?"""
+def add_pack(
+    services: Services, folder: Path, progress: Progress = silent
+) -> tuple[PackRow, Literal["added", "repaired", "unchanged"]]:
+    """Register a built pack, and queue its baselines, plots and publishing; or else repair it."""
     pack = load(folder, progress=progress)
     if pack.store.sealed is None:
         raise InputError(
             f"{folder} has no sealed/ folder, so it is a researcher's copy. Add the folder that "
             "`import` or `generate` wrote, which holds both public/ and sealed/."
         )
-    known = _same_version(services, pack)
-    if known and _is_stored(services, known):
-        return known, False
-    others = [row for row in all_versions(services) if row.digest != pack.digest]
+    if known := _same_version(services, pack):
+        return known, "repaired" if repair_pack(services, known, pack, progress) else "unchanged"
+    others = all_versions(services)
     if others and not any(_is_stored(services, row) for row in others):
         raise InputError(
             f"The storage that this command would write to does not hold {others[0].ref}, so it "
@@ -46,8 +49,6 @@ def add_pack(services: Services, folder: Path, progress: Progress = silent) -> t
     services.require_room(sum(entry.size for entry in pack.manifest.files.values()))
     for path in tracked(paths, "Storing files", len(paths), progress):
         services.storage.put(pack_key(pack.digest, path), pack.store.locate(path))
-    if known:  # it was first added to another storage
-        return known, False
     manifest = (pack.store.public / MANIFEST_FILE).read_bytes()
     row = PackRow(digest=pack.digest, name=pack.name, version=pack.version, manifest=manifest)
     try:
@@ -60,9 +61,9 @@ def add_pack(services: Services, folder: Path, progress: Progress = silent) -> t
                 queue_publishing(services, session, row)
     except IntegrityError:
         if known := _same_version(services, pack):  # added by another process meanwhile
-            return known, False
+            return known, "unchanged"
         raise
-    return row, True
+    return row, "added"
 
 
 def chosen_baselines(

@@ -55,6 +55,29 @@ class DiskFull(Refusal):
         )
 
 
+class ReadOnly(Refusal):
+    status, code = 500, "read_only"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The server may not write to its disk, so nothing was stored. Tell its host, and try "
+            "again once that is mended."
+        )
+
+
+class StoredDamage(Refusal):
+    """What anyone may be told of a damaged pack. Paths are for the log."""
+
+    status, code = 500, "damaged_pack"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "A file of the pack is damaged or missing in the server's storage, so it was not used. "
+            "The host finds it with `linkboard admin verify`. Submissions are kept, and "
+            "`linkboard admin rescore` scores them after the repair."
+        )
+
+
 class DatabaseFailed(ServerError):
     """The database is down or full. Its words are for the host, and never for a reply."""
 
@@ -65,10 +88,15 @@ class DatabaseFailed(ServerError):
             "unavailable",
         )
         self.full = "disk is full" in str(cause) or getattr(cause, "sqlstate", None) == "53100"
+        self.read_only = "readonly database" in str(cause)
 
 
-def is_disk_full(error: Exception) -> bool:
-    """Whether a file system, SQLite or PostgreSQL has run out of room."""
-    if isinstance(error, DatabaseFailed):
-        return error.full
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+def disk_fault(error: Exception) -> DiskFull | ReadOnly | None:
+    """What to say if a file system, SQLite or PostgreSQL takes no more writes."""
+    number = error.errno if isinstance(error, OSError) else None
+    database = error if isinstance(error, DatabaseFailed) else None
+    if number in (errno.ENOSPC, errno.EDQUOT) or (database and database.full):
+        return DiskFull()
+    if number == errno.EROFS or (database and database.read_only):
+        return ReadOnly()
+    return None

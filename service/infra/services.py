@@ -1,18 +1,19 @@
 """One process's handle on a server's home: settings, database, files and broker."""
 
 import hashlib
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import IO
 
 from sqlalchemy import select
 
-from ...errors import InputError
-from ...packs.manifest import MANIFEST_FILE, Manifest
+from ...errors import DamagedPackError, InputError
+from ...packs.manifest import MANIFEST_PATH, FileEntry, Manifest
 from ...packs.pack import Pack
 from ...packs.store import PackStore
 from ...packs.verify import find_damage, require_intact
@@ -66,6 +67,19 @@ class Services:
         free = min(shutil.disk_usage(folder).free for folder in folders)
         return free - self.settings.disk_reserve_bytes
 
+    def unwritable(self) -> Path | None:
+        """A place of this server's that this process may not write to."""
+        files = self.settings.home.glob(f"{DATABASE_FILE}*")
+        places = (self.settings.home, self.scratch, self.storage.folder, *files)
+        return next((p for p in places if p and not os.access(p, os.W_OK) and p.exists()), None)
+
+    def require_writable(self) -> None:
+        if place := self.unwritable():
+            raise InputError(
+                f"This process may not write to {place}. It is mounted read-only, or belongs to "
+                "another user: correct that, or give another --home."
+            )
+
     def require_room(self, size: int) -> None:
         if size > self.room():
             raise DiskFull
@@ -85,9 +99,14 @@ class Services:
         return digest.hexdigest()
 
     def _manifest(self, digest: str) -> Manifest:
+        return Manifest.parse(self._manifest_file(digest), f"pack {digest[:12]}")
+
+    def _manifest_file(self, digest: str) -> bytes:
         with self.db.read() as session:
             content = session.scalars(select(PackRow.manifest).filter_by(digest=digest)).one()
-        return Manifest.parse(content, f"pack {digest[:12]}")
+        if hashlib.sha256(content).hexdigest() != digest:
+            raise DamagedPackError(f"The database's manifest of pack {digest[:12]} was changed.")
+        return content
 
     def _pack(self, digest: str) -> Pack:
         """The host's view, verified, for workers."""
@@ -105,8 +124,12 @@ class Services:
             for path, entry in manifest.files.items()
             if path.startswith(prefixes)
         }
+        files[root / MANIFEST_PATH] = FileEntry(
+            sha256=digest, size=len(self._manifest_file(digest))
+        )
         if not self.storage.folder:
-            for path in (root / "public" / MANIFEST_FILE, *find_damage(files)):
-                self.storage.get(pack_key(digest, path.relative_to(root).as_posix()), path)
+            for path in find_damage(files):
+                with suppress(FileNotFoundError):  # which the next line reports
+                    self.storage.get(pack_key(digest, path.relative_to(root).as_posix()), path)
         require_intact(manifest.ref, files)
         return Pack(PackStore.open(root))

@@ -3,7 +3,6 @@
 Keys are relative paths. A key's content is written once, and appears whole.
 """
 
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -42,8 +41,6 @@ class FolderStorage:
     def put(self, key: str, source: Path, move: bool = False) -> None:
         with staged(self.folder / key) as draft:
             (shutil.move if move else shutil.copyfile)(source, draft)
-            with draft.open("rb+") as file:
-                os.fsync(file.fileno())  # the database is about to promise that this exists
 
     def get(self, key: str, target: Path) -> None:
         with staged(target) as draft:

@@ -1,6 +1,7 @@
 """Baselines as jobs. Each ends as an ordinary entrant does: with a file, queued for scoring."""
 
 import shutil
+import zipfile
 from contextlib import suppress
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from ...baselines.registry import BASELINES, run_baseline, train_baseline
 from ...baselines.training import Training
+from ...errors import LinkboardError
 from ...packs.progress import Progress
 from ...submissions.predictions import aligned
 from ...submissions.schemas import EntryDetails
@@ -55,14 +57,23 @@ def _train_piece(
     pack = services.pack(claim.payload["digest"])
     predictions = train_baseline(claim.payload["model"], pack, "test", training, progress, graphs)
     with services.workspace() as folder:
-        np.save(path := folder / "piece.npy", predictions, allow_pickle=False)
+        np.savez(path := folder / "piece.npz", predictions, allow_pickle=False)  # with a checksum
         services.storage.put(claim.subject, path, move=True)
     shutil.rmtree(kept, ignore_errors=True)
 
 
 def _read_piece(services: Services, key: str) -> np.ndarray:
     with services.storage.local(key) as path:
-        return np.load(path, allow_pickle=False)
+        try:
+            with path.open("rb") as file:
+                piece = np.load(file, allow_pickle=False)
+                return piece if isinstance(piece, np.ndarray) else piece["arr_0"]  # 0.1.0's .npy
+        except (zipfile.BadZipFile, KeyError, ValueError, EOFError) as error:
+            services.storage.delete(key)
+            raise LinkboardError(
+                "The storage damaged a trained piece of this baseline. Queue the baseline again: "
+                "only that piece is trained anew."
+            ) from error
 
 
 def _enter(

@@ -3,11 +3,12 @@
 import tarfile
 from pathlib import Path
 
-from ...errors import InputError, LinkboardError
+from ...errors import InputError, PackError
 from ...packs.progress import Progress
-from ..domain.job_queue import Claim, finishing
-from ..domain.versions import add_pack, find_version, version_taken
-from ..infra.errors import NotFound
+from ..domain.job_queue import Claim, finishing, remember
+from ..domain.versions import add_pack
+from ..infra.db.tables import PackRow
+from ..infra.errors import Conflict
 from ..infra.services import Services
 
 MAX_ARCHIVE_EXPANSION = 20  # a pack's tables are compressed already
@@ -18,17 +19,13 @@ def generate(services: Services, claim: Claim, progress: Progress) -> None:
     from ...generators.hypnf.spec import Spec
 
     spec, options = Spec.parse(claim.payload["spec"]), claim.payload["options"]
-    try:
-        row = find_version(services, spec.name, options["version"])
-    except NotFound:
+    with services.db.read() as session:  # an earlier attempt may have got as far as adding it
+        row = session.get(PackRow, claim.payload.get("built", ""))
+    if row is None:
         with services.workspace() as folder:
-            build(spec, folder / "pack", **options, progress=progress)
+            pack = build(spec, folder / "pack", **options, progress=progress)
+            remember(services, claim, built=pack.digest)
             row, _ = add_pack(services, folder / "pack", progress)
-    else:
-        # Either an earlier attempt got this far, or the version was taken meanwhile.
-        built = services.manifest(row.digest).provenance.settings
-        if built.get("grid") != spec.grid or built.get("task") != spec.task.name:
-            raise version_taken(services, spec.name, row.version)
     with finishing(services, claim, pack=row.ref, digest=row.digest):
         pass
 
@@ -36,12 +33,13 @@ def generate(services: Services, claim: Claim, progress: Progress) -> None:
 def add(services: Services, claim: Claim, progress: Progress) -> None:
     """Register a pack that an admin uploaded as a tar archive."""
     key = claim.subject
-    try:
-        with services.storage.local(key) as archive, services.workspace() as folder:
+    with services.storage.local(key) as archive, services.workspace() as folder:
+        try:
             row, _ = add_pack(services, _unpack(services, archive, folder), progress)
-    except LinkboardError:
-        services.storage.delete(key)
-        raise
+        except (InputError, PackError, Conflict) as error:
+            # Only for the archive's own faults: after a full disk or an outage it is tried again.
+            services.storage.delete(key)
+            raise InputError(str(error).replace(str(folder), "the archive")) from error
     with finishing(services, claim, pack=row.ref, digest=row.digest):
         pass
     services.storage.delete(key)

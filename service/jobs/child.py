@@ -6,6 +6,8 @@ It reads a claim from each line of its input, and writes events as lines of JSON
 import json
 import logging
 import os
+import shutil
+import signal
 import sys
 import threading
 import time
@@ -13,11 +15,11 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TextIO
 
-from ...errors import LinkboardError, ServerError
+from ...errors import DamagedPackError, LinkboardError, ServerError
 from ...evaluation.backend import cuda_in_use, torch_device
 from ...packs.progress import Progress
 from ..domain.job_queue import Claim, LeaseLost
-from ..infra.errors import DatabaseFailed, DiskFull, is_disk_full
+from ..infra.errors import DatabaseFailed, DiskFull, StoredDamage, disk_fault
 from ..infra.logs import configure_logging
 from ..infra.services import Services
 from ..infra.settings import Settings
@@ -48,7 +50,7 @@ def main(queue: str, scratch: Path) -> None:
     events = _Events(os.fdopen(os.dup(1), "w"))
     os.dup2(2, 1)
     claims: SimpleQueue[Claim] = SimpleQueue()
-    threading.Thread(target=_read_claims, args=(claims,), daemon=True).start()
+    threading.Thread(target=_read_claims, args=(claims, scratch), daemon=True).start()
     configure_logging()
     if queue != "score":
         os.nice(10)  # researchers are waiting for scores, and nobody for this
@@ -69,9 +71,10 @@ def _start_device(queue: str, device: str) -> str:
     return str(torch_device(device.removeprefix("torch-"))) if queue == "train" else device
 
 
-def _read_claims(claims: "SimpleQueue[Claim]") -> None:
+def _read_claims(claims: "SimpleQueue[Claim]", scratch: Path) -> None:
     for line in sys.stdin:
         claims.put(Claim(**json.loads(line)))
+    shutil.rmtree(scratch, ignore_errors=True)
     os._exit(0)  # the worker is gone, and with it the lease
 
 
@@ -86,7 +89,11 @@ def attempt(services: Services, claim: Claim, progress: Progress) -> Fault | Non
     except (OSError, DatabaseFailed) as error:
         log.warning("Job %s was interrupted: %s", claim.id, error)
         broken = "The server's database or file storage failed. Its log has the details."
-        return Fault(str(DiskFull()) if is_disk_full(error) else broken, retry=True)
+        return Fault(str(disk_fault(error) or broken), retry=True)
+    except DamagedPackError as error:
+        log.error("Job %s met damage: %s", claim.id, error)
+        services.pack.cache_clear()  # with S3 it may be only this worker's copy, which is replaced
+        return Fault(str(StoredDamage()), retry=not services.storage.folder)
     except LinkboardError as error:
         return Fault(str(error), retry=isinstance(error, ServerError | DiskFull))
     except Exception as error:
@@ -100,4 +107,8 @@ def attempt(services: Services, claim: Claim, progress: Progress) -> Fault | Non
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        main(sys.argv[1], Path(sys.argv[2]))
+    except KeyboardInterrupt:  # on its way here it removed every half-written file
+        os._exit(128 + signal.SIGTERM)

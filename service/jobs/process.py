@@ -22,6 +22,10 @@ from ..infra.services import Services
 
 _TICK = 0.05
 _START_SECONDS = 180
+_TIDY_SECONDS = 0.25
+# On Windows a virtual environment's python.exe only launches the real one, which the memory cap
+# and the kill would then miss. This is how `multiprocessing` goes past it.
+_IN_LAUNCHER = sys.platform == "win32" and sys.prefix != sys.base_prefix
 
 
 class Fault(NamedTuple):
@@ -41,9 +45,12 @@ class ChildProcess:
         self._scratch = services.scratch / f"job-{new_id()}"
         self._scratch.mkdir(parents=True)
         own = {"TMPDIR": str(self._scratch), "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
+        python = sys._base_executable if _IN_LAUNCHER else sys.executable  # type: ignore[attr-defined]
+        if _IN_LAUNCHER:
+            own["__PYVENV_LAUNCHER__"] = sys.executable
         self._process = subprocess.Popen(
             # -P: a `linkboard` folder in the working directory must not be imported.
-            [sys.executable, "-P", "-m", f"{__package__}.child", queue, self._scratch],
+            [python, "-P", "-m", f"{__package__}.child", queue, self._scratch],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | services.settings.as_environment() | own,
@@ -105,6 +112,9 @@ class ChildProcess:
         return 0
 
     def kill(self) -> None:
+        self._process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_TIDY_SECONDS)
         self._process.kill()
         self._process.wait()
         with suppress(OSError):

@@ -2,13 +2,16 @@
 
 import hashlib
 import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache, lru_cache
+from pathlib import Path
 
 import numpy as np
 from sqlalchemy.orm import Session
 
 from ...baselines.registry import run_baseline
-from ...errors import DamagedPackError, PredictionError
+from ...errors import LinkboardError, PredictionError
 from ...evaluation.backend import choose_backend
 from ...evaluation.blocks import BlockScores
 from ...evaluation.scorer import resolve_part, score_blocks
@@ -31,11 +34,7 @@ def score(services: Services, claim: Claim, progress: Progress) -> None:
     with services.db.read() as session:
         row = session.get_one(SubmissionRow, claim.subject)
     pack, backend = services.pack(row.pack_digest), backend_for(services.settings.device)
-    with services.storage.local(predictions_key(row.id)) as path:
-        if describe_file(path).sha256 != row.sha256:
-            raise DamagedPackError(
-                "The stored file differs from the upload: the storage damaged it. Submit it again."
-            )
+    with _upload_of(services, row) as path:
         try:
             values = read_predictions(pack.manifest, path, "test", label="The file")
         except PredictionError as error:
@@ -51,6 +50,19 @@ def score(services: Services, claim: Claim, progress: Progress) -> None:
         row = session.get_one(SubmissionRow, row.id)
         row.edgebank_correlation = correlation
         record_scores(session, row, pack, scores, backend.name)
+
+
+@contextmanager
+def _upload_of(services: Services, row: SubmissionRow) -> Iterator[Path]:
+    with ExitStack() as stack:
+        try:
+            path = stack.enter_context(services.storage.local(predictions_key(row.id)))
+            whole = describe_file(path).sha256 == row.sha256
+        except FileNotFoundError:
+            whole = False
+        if not whole:
+            raise LinkboardError("The server's storage damaged or lost the file. Submit it again.")
+        yield path
 
 
 def record_scores(

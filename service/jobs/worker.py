@@ -31,6 +31,7 @@ _ABANDONED_SECONDS = 7 * 86_400
 def working(services: Services, queues: Sequence[str] = ()) -> Iterator[list[str]]:
     """Work in the background while the block runs: by default, on every queue that can be."""
     refuse_unknown(queues, QUEUES, "queue")
+    services.require_writable()
     if "train" in queues:
         require_extra("models", "Training a neural baseline")
     queues = queues or [queue for queue in QUEUES if queue != "train" or has_extra("models")]

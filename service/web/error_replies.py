@@ -9,8 +9,9 @@ from pydantic import ValidationError
 from sqlalchemy.exc import TimeoutError
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
-from ...errors import InputError, explain, plain_finding
-from ..infra.errors import DatabaseFailed, DiskFull, Refusal, TooMany, is_disk_full
+from ...errors import DamagedPackError, InputError, explain, plain_finding
+from ..infra.errors import DatabaseFailed, ReadOnly, Refusal, StoredDamage, TooMany, disk_fault
+from .context import services
 
 log = logging.getLogger("linkboard.web")
 _JSON_PATHS = ("/api/", "/datasets/", "/healthz", "/metrics", "/openapi.json")
@@ -35,9 +36,9 @@ def reply_to(error: Exception) -> Response:
 
 
 def _classify(error: Exception) -> tuple[int, str, str]:
-    if is_disk_full(error):
-        log.error("The disk is full")
-        error = DiskFull()
+    if fault := _storage_fault(error):
+        log.error("Request to %a failed: %s", request.path, error)
+        error = fault
     if isinstance(error, Refusal):
         return error.status, error.code, str(error)
     if isinstance(error, InputError):
@@ -67,13 +68,21 @@ def _classify(error: Exception) -> tuple[int, str, str]:
             500,
             "file_missing",
             "A file is missing from the server's storage. Its host should check that every "
-            "process has the same LINKBOARD_STORAGE_URL, and add the pack again.",
+            "process has the same LINKBOARD_STORAGE_URL, and run `linkboard admin verify`.",
         )
     return (
         500,
         "internal_error",
         "Linkboard met a fault of its own. The server's log has the details; please tell its host.",
     )
+
+
+def _storage_fault(error: Exception) -> Refusal | None:
+    if isinstance(error, DamagedPackError):
+        return StoredDamage()
+    if isinstance(error, PermissionError) and services().unwritable():
+        return ReadOnly()
+    return disk_fault(error)
 
 
 def _findings(detail: Any) -> str:

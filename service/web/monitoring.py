@@ -36,6 +36,7 @@ class Health(BaseModel):
     workers: list[Heartbeat]
     queued: dict[str, int]
     upload_room_bytes: int = Field(description="The largest upload that it could take now")
+    writable: bool = Field(description="False if its disk is read-only to it")
 
 
 class Metrics(Collector):
@@ -102,10 +103,13 @@ def health() -> Health:
             problems.append(f"The {queue} queue has no worker.")
     if not room:
         problems.append("The disk is full.")
+    if not (writable := not services().unwritable()):
+        problems.append("The server may not write to its disk.")
     return Health(
         status="degraded" if problems else "ok",
         problems=problems,
         upload_room_bytes=room,
+        writable=writable,
         broker_reachable=services().broker.reachable,
         workers=workers,
         queued=queued,

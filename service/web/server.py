@@ -30,6 +30,7 @@ def serve(
 ) -> None:
     """Serve until interrupted. `ready` is told the address."""
     settings = services.settings
+    services.require_writable()
     tempfile.tempdir = str(services.scratch)  # uploads spool where the free space is watched
     proxies = {
         "trusted_proxy": "*",

@@ -1,4 +1,11 @@
+import errno
+import hashlib
+import io
+import json
+import tarfile
+
 import pytest
+from sqlalchemy import inspect, text
 
 import linkboard
 from linkboard.service.domain.backup import back_up, restore
@@ -47,5 +54,52 @@ def test_a_damaged_backup_restores_nothing(plain_site, tiny, new_services, tmp_p
     services = new_services(migrate=False)
     with pytest.raises(linkboard.LinkboardError, match="not a whole Linkboard backup"):
         restore(services, tmp_path / "damaged.tar")
+    assert not [*services.storage.folder.iterdir(), *inspect(services.db.engine).get_table_names()]
     restore(services, backup)
     assert Site(services).board(tiny)["digest"] == tiny.digest
+
+
+def test_a_restore_that_stops_half_way_says_so_and_can_be_repeated(
+    plain_site, tiny, new_services, tmp_path, monkeypatch
+):
+    plain_site.add(tiny)
+    back_up(plain_site.services, backup := tmp_path / "backup.tar")
+    services = new_services(migrate=False)
+    put, room = services.storage.put, iter(range(3))
+
+    def put_until_full(*arguments, **options):
+        if next(room, None) is None:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        put(*arguments, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(services.storage, "put", put_until_full)
+        with pytest.raises(linkboard.LinkboardError, match=r"No space.*Some files were written"):
+            restore(services, backup)
+    assert restore(services, backup) == []
+    assert Site(services).board(tiny)["digest"] == tiny.digest
+
+
+def test_an_older_backup_restores_where_a_server_has_started_beside_another_program(
+    new_services, database_url, tmp_path
+):
+    old = new_services(migrate=False)
+    old.db.migrate("0001")
+    with tarfile.open(backup := tmp_path / "old.tar", "w") as tar:
+        team = b'{"id": "a", "name": "lab", "name_key": "lab", "created_at": 0}\n'
+        dumps = {f"tables/{name}.jsonl": b"" for name in inspect(old.db.engine).get_table_names()}
+        dumps = {n: d for n, d in dumps.items() if "alembic" not in n} | {
+            "tables/teams.jsonl": team
+        }
+        hashes = {name: hashlib.sha256(dump).hexdigest() for name, dump in dumps.items()}
+        dumps["backup.json"] = json.dumps({"revision": "0001", "sha256": hashes}).encode()
+        for name, content in dumps.items():
+            (member := tarfile.TarInfo(name)).size = len(content)
+            tar.addfile(member, io.BytesIO(content))
+    services = new_services(database_url=database_url)
+    with services.db.write() as session:
+        session.execute(text("CREATE TABLE theirs AS SELECT 7 AS value"))
+    restore(services, backup)
+    assert Site(services).get("/api/v1/teams/a").json["name"] == "lab"
+    with services.db.read() as session:
+        assert session.scalar(text("SELECT value FROM theirs")) == 7

@@ -6,6 +6,8 @@ import tarfile
 import pytest
 
 import linkboard
+from linkboard.service.domain import versions
+from linkboard.service.jobs import building
 from tests.support.packs import tiny_pack, tiny_spec
 
 
@@ -57,10 +59,46 @@ def test_a_bad_order_is_refused_before_any_work(plain_site, tiny, document, stat
     assert not plain_site.jobs()
 
 
-def test_a_built_pack_is_taken_as_an_archive(plain_site, tiny):
-    root = tiny.store.public.parent
-    files = {f"p/{f.relative_to(root)}": f.read_bytes() for f in root.rglob("*") if f.is_file()}
-    job = order(plain_site, **archive(files))
+def files_of(pack):
+    root = pack.store.public.parent
+    return {f"p/{f.relative_to(root)}": f.read_bytes() for f in root.rglob("*") if f.is_file()}
+
+
+def test_a_damaged_archive_is_told_from_a_damaged_server(plain_site, tiny):
+    job = order(plain_site, **archive(files_of(tiny) | {"p/public/audit.json": b"{}"}))
+    plain_site.work()
+    assert "the archive/p/public/audit.json has 2 bytes" in job()["error"]
+
+
+def test_a_build_fails_if_a_like_pack_took_its_version_meanwhile(plain_site, tiny):
+    job = order(plain_site, json=tiny_spec())
+    plain_site.add(tiny)
+    plain_site.work()
+    assert job()["status"] == "failed"
+    assert "--version 2" in job()["error"]
+
+
+def test_a_build_that_was_cut_off_after_adding_its_pack_ends_well(plain_site, monkeypatch):
+    def cut_off(*_, **__):
+        monkeypatch.undo()
+        raise ConnectionError
+
+    job = order(plain_site, json=tiny_spec())
+    monkeypatch.setattr(building, "finishing", cut_off)
+    monkeypatch.setattr(versions, "enqueue", lambda *_: None)
+    plain_site.work("build")
+    assert (job()["status"], job()["attempts"]) == ("done", 2)
+    assert plain_site.stored("packs") == [job()["result"]["digest"]]
+
+
+def test_an_archive_outlasts_a_full_disk_and_becomes_a_pack(plain_site, tiny):
+    job = order(plain_site, **archive(files_of(tiny)))
+    plain_site.configure(disk_reserve_bytes=2**62)
+    plain_site.work("build")
+    assert (job()["status"], len(plain_site.stored("incoming"))) == ("queued", 1)
+    assert "disk is full" in job()["error"]
+    plain_site.configure(disk_reserve_bytes=0)
+    plain_site.let_time_pass()
     plain_site.work("build")
     assert job()["result"] == {"pack": tiny.ref, "digest": tiny.digest}
     assert plain_site.stored("incoming") == []

@@ -81,7 +81,8 @@ def test_an_upload_is_refused_before_it_fills_the_disk(site, tiny):
 
 def test_a_disk_that_fills_during_a_write_damages_nothing(site, tiny, monkeypatch):
     def no_room(_):
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        if any(site.services.storage.folder.rglob("*.partial")):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     token = site.sign_up("lab")
     with monkeypatch.context() as patch:

@@ -10,8 +10,10 @@ from urllib.parse import parse_qsl, urlsplit
 from ....errors import ServerError
 from ....packs.atomic import require_vacant, staged
 from ....packs.progress import Progress, silent, tracked
+from ....packs.verify import describe_file
 from ...domain.hub.contents import repo_files
 from ...domain.versions import all_versions
+from ...infra.errors import StoredDamage
 from ...infra.services import Services
 from ..app import create_app
 from .rendering import STATIC_COPY
@@ -29,7 +31,9 @@ def export_site(services: Services, out: Path, progress: Progress = silent) -> i
         for row in tracked(rows, "Copying packs", len(rows), progress):
             for path, file in repo_files(services, row, sealed=True).items():
                 if isinstance(file.source, str):
-                    services.storage.get(file.source, draft / "data" / row.ref / path)
+                    services.storage.get(file.source, copy := draft / "data" / row.ref / path)
+                    if describe_file(copy).sha256 != file.sha256:
+                        raise StoredDamage
     return pages
 
 

@@ -1,0 +1,125 @@
+"""Finding what is damaged or lost on a server, with the repair for each."""
+
+import hashlib
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection, select
+
+from ...evaluation.blocks import BlockScores
+from ...packs.manifest import MANIFEST_PATH, Manifest
+from ...packs.progress import Progress, silent, tracked
+from ...packs.verify import describe_file
+from ..infra.db.tables import BASELINES_TEAM, BlocksRow, PackRow, SubmissionRow
+from ..infra.services import Services
+from ..infra.storage import pack_key, plot_key, predictions_key
+
+_CHANGED = "does not match its SHA-256"
+
+
+class Damage(BaseModel):
+    place: str = Field(description="A file's path in the storage, or a part of the database")
+    fault: str
+    fix: str
+    serious: bool = Field(description="Whether a pack or a board is out of use until the repair")
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    """A file that the database counts on."""
+
+    key: str
+    sha256: str | None
+    fix: str
+    serious: bool = False
+
+
+def verify_server(services: Services, progress: Progress = silent) -> tuple[int, list[Damage]]:
+    """How many files were checked, and all damage. Safe while the server runs."""
+    with services.db.engine.connect() as connection:
+        files, damage = stored_files(connection), list(database_damage(connection))
+    damage += file_damage(services, files, lambda key: stored_sha256(services, key), progress)
+    return len(files), damage
+
+
+def stored_sha256(services: Services, key: str) -> str | None:
+    """None if the file is missing."""
+    try:
+        with services.storage.local(key) as path:
+            return describe_file(path).sha256
+    except FileNotFoundError:
+        return None
+
+
+def stored_files(connection: Connection) -> list[StoredFile]:
+    files = []
+    packs = select(PackRow.digest, PackRow.name, PackRow.version, PackRow.manifest, PackRow.plots)
+    for digest, name, version, content, plots in connection.execute(packs).all():
+        fix, hashes = _add_again(name, version), {MANIFEST_PATH: digest}
+        if hashlib.sha256(content).hexdigest() == digest:
+            hashes |= {path: e.sha256 for path, e in Manifest.parse(content, digest).files.items()}
+        files += [
+            StoredFile(pack_key(digest, p), sha256, fix, True) for p, sha256 in hashes.items()
+        ]
+        files += [StoredFile(plot_key(digest, plot), None, fix) for plot in plots]
+    kept = select(SubmissionRow.id, SubmissionRow.sha256, SubmissionRow.team_id)
+    for entry, sha256, team in connection.execute(kept.where(SubmissionRow.status != "rejected")):
+        sender = (
+            "run `linkboard admin baselines` for its pack"
+            if team == BASELINES_TEAM
+            else "have its team submit the same file for the same method"
+        )
+        fix = (
+            f"Any score stands, but cannot be recomputed. Copy the file from a backup, or {sender}."
+        )
+        files.append(StoredFile(predictions_key(entry), sha256, fix))
+    return files
+
+
+def file_damage(
+    services: Services,
+    files: Sequence[StoredFile],
+    sha256_of: Callable[[str], str | None],
+    progress: Progress = silent,
+) -> list[Damage]:
+    """`sha256_of` is asked once for each key, and gives None for a missing file."""
+    damage = []
+    for file in tracked(files, "Checking files", len(files), progress):
+        found = sha256_of(file.key)
+        if found is None or file.sha256 not in (None, found):
+            fault = _CHANGED if found else "is missing"
+            damage.append(Damage(place=file.key, fault=fault, fix=file.fix, serious=file.serious))
+    if not damage:
+        return []
+    with services.db.engine.connect() as connection:  # an upload may have been rejected meanwhile
+        wanted = {file.key for file in stored_files(connection)}
+    return [found for found in damage if found.place in wanted]
+
+
+def database_damage(connection: Connection) -> Iterator[Damage]:
+    if connection.dialect.name == "sqlite":
+        finding = connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar()
+        if finding != "ok":
+            fault, fix = f"is malformed ({finding})", "Restore an earlier backup into a new home."
+            yield Damage(place="The database", fault=fault, fix=fix, serious=True)
+    packs = select(PackRow.digest, PackRow.name, PackRow.version, PackRow.manifest)
+    for digest, name, version, content in connection.execute(packs).all():
+        if hashlib.sha256(content).hexdigest() != digest:
+            place = f"The database's manifest of {name}@{version}"
+            yield Damage(place=place, fault=_CHANGED, fix=_add_again(name, version), serious=True)
+    blocks = select(BlocksRow.submission_id, BlocksRow.part, BlocksRow.content)
+    for entry, part, content in connection.execute(blocks.execution_options(yield_per=100)):
+        try:
+            BlockScores.from_bytes(content)  # a zip, so each array has a checksum
+        except (zipfile.BadZipFile, ValueError, EOFError, NotImplementedError, OSError):
+            place, fix = (
+                f"The {part} scores of submission {entry}",
+                "Run `linkboard admin rescore`.",
+            )
+            yield Damage(place=place, fault="cannot be read", fix=fix, serious=True)
+
+
+def _add_again(name: str, version: int) -> str:
+    return f"Run `linkboard admin add DIR` with a whole copy of {name}@{version}."

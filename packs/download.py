@@ -1,16 +1,17 @@
 """Fetching a pack from a Linkboard server or the Hub: one code path, verified, cached."""
 
 import hashlib
+import logging
 import shutil
-from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-import httpx2
-from huggingface_hub import constants, snapshot_download
+from huggingface_hub import HfApi, constants, snapshot_download
 from huggingface_hub import errors as hub_errors
 
-from ..errors import DamagedPackError, PackError, ServerError
+from ..errors import DamagedPackError, LinkboardError, PackError, ServerError
 from .atomic import require_vacant, staged
+from .hub_client import asked_pause, cause_of, is_local, refusal_behind, time_limited, wait_out
 from .manifest import MANIFEST_FILE
 from .progress import Progress, silent
 from .refs import PackRef
@@ -18,11 +19,15 @@ from .store import PackStore
 from .user_config import cache_folder, server_url
 from .verify import find_damage, require_intact
 
+log = logging.getLogger("linkboard")
+_GLANCE_SECONDS, _SILENCE_SECONDS = 3, 30
+_TRIES, _LONGEST_PAUSE = 3, 310  # the Hub counts requests in windows of five minutes
+
 
 def fetch(ref: PackRef, server: str | None, progress: Progress = silent) -> PackStore:
     """The pack in the cache. Damaged files are fetched once more before giving up."""
     endpoint = None if ref.hub_namespace else server_url(server)
-    folder = _snapshot(ref, endpoint)
+    folder = _cached(ref, endpoint) or _download(ref, endpoint, progress)
     try:
         store = _open(folder, ref, endpoint)
         damaged = list(find_damage(store.files(), progress))
@@ -32,7 +37,7 @@ def fetch(ref: PackRef, server: str | None, progress: Progress = silent) -> Pack
         for path in damaged:
             path.resolve().unlink(missing_ok=True)  # the cache's blob
             path.unlink(missing_ok=True)
-        store = _open(_snapshot(ref, endpoint), ref, endpoint)
+        store = _open(_download(ref, endpoint, progress), ref, endpoint)
         require_intact(str(ref), store.files(), progress)
     return store
 
@@ -78,45 +83,90 @@ def commit_of(digest: str, closed: bool) -> str:
     return (hashlib.sha256(f"{digest}-closed".encode()).hexdigest() if closed else digest)[:40]
 
 
-def _snapshot(ref: PackRef, endpoint: str | None) -> Path:
-    place = endpoint or constants.ENDPOINT
+def _cached(ref: PackRef, endpoint: str | None) -> Path | None:
+    """The cache's copy, unless the server says at once that it serves another."""
+    try:
+        folder = _snapshot(ref, endpoint, local_files_only=True)
+    except (OSError, ValueError):
+        return None
+    if not (folder / MANIFEST_FILE).is_file():
+        return None
+    # A version never changes, but a new server may have taken the old one's address.
+    api = HfApi(endpoint, _token(endpoint))
+    try:
+        served = api.dataset_info(ref.repo_id, revision=ref.revision, timeout=_GLANCE_SECONDS)
+    except Exception as error:
+        return None if isinstance(error, hub_errors.RevisionNotFoundError) else folder
+    return folder if served.sha == folder.name else None
+
+
+def _download(ref: PackRef, endpoint: str | None, progress: Progress, tries: int = _TRIES) -> Path:
+    try:
+        with time_limited(_SILENCE_SECONDS):
+            return _snapshot(ref, endpoint)
+    except Exception as error:
+        if is_local(error):
+            raise
+        pause = asked_pause(error)
+        if pause is None or pause > _LONGEST_PAUSE or tries == 1:
+            raise _explained(error, ref, endpoint) from error
+    log.warning("The server of %s is busy, and asks for a pause of %d s.", ref, pause)
+    wait_out(pause, progress)
+    return _download(ref, endpoint, progress, tries - 1)
+
+
+def _snapshot(ref: PackRef, endpoint: str | None, **options: Any) -> Path:
     if endpoint:
         # Otherwise the library calls the Hub even though the pack comes from elsewhere.
         constants.HF_HUB_DISABLE_TELEMETRY = True
     # Two servers may each have a uci@1.
-    cache = cache_folder() / "packs" / hashlib.sha256(place.encode()).hexdigest()[:16]
-    try:
-        return Path(
-            snapshot_download(
-                ref.repo_id,
-                repo_type="dataset",
-                revision=ref.revision,
-                endpoint=endpoint,
-                cache_dir=cache,
-                # A user's Hub token goes to the Hub alone.
-                token=False if endpoint else None,
-            )
+    place = hashlib.sha256((endpoint or constants.ENDPOINT).encode()).hexdigest()[:16]
+    return Path(
+        snapshot_download(
+            ref.repo_id,
+            repo_type="dataset",
+            revision=ref.revision,
+            endpoint=endpoint,
+            cache_dir=cache_folder() / "packs" / place,
+            token=_token(endpoint),
+            **options,
         )
-    except (hub_errors.RepositoryNotFoundError, hub_errors.RevisionNotFoundError) as error:
+    )
+
+
+def _token(endpoint: str | None) -> bool | None:
+    """A user's Hub token goes to the Hub alone."""
+    return False if endpoint else None
+
+
+def _explained(error: Exception, ref: PackRef, endpoint: str | None) -> LinkboardError:
+    place, refusal = endpoint or constants.ENDPOINT, refusal_behind(error)
+    status = refusal.response.status_code if refusal else None
+    log_in = "run `hf auth login`, or set HF_TOKEN, as a user who may read it"
+    if isinstance(error, hub_errors.HFValidationError):
+        return PackError(f"{ref} cannot name a repository: {error}")
+    if isinstance(refusal, hub_errors.GatedRepoError):
+        return PackError(
+            f"{ref} is gated. Ask for access at {place}/datasets/{ref.repo_id}, then {log_in}."
+        )
+    if isinstance(refusal, hub_errors.RepositoryNotFoundError) and not endpoint:
+        return PackError(
+            f"{place} has no pack {ref}, or it is private: the Hub does not say which. Check the "
+            f"name, or {log_in}."
+        )
+    if status in (401, 403) and not endpoint:
+        return PackError(f"{place} refused {ref} ({cause_of(error)}). To get it, {log_in}.")
+    if isinstance(refusal, hub_errors.RevisionNotFoundError | hub_errors.RepositoryNotFoundError):
         hint = "`linkboard list` shows those it has." if endpoint else "Check the name and version."
         hint = "Its version may not be closed yet." if ref.closed else hint
-        raise PackError(f"{place} has no pack {ref}. {hint}") from error
-    except hub_errors.HFValidationError as error:
-        raise PackError(f"{ref} cannot name a repository: {error}") from error
-    except (OSError, httpx2.HTTPError, ValueError) as error:
-        if isinstance(error, OSError) and error.errno:
-            raise  # a local fault, such as a full disk
-        raise ServerError(
-            f"Could not download {ref} from {place}: {_cause(error)}. Check the address and that "
-            "the server is up, then run this again; finished files are kept.",
-            "download_failed",
-        ) from error
-
-
-def _cause(error: Exception) -> str:
-    """A Linkboard server's own words, or else the first line of the library's."""
-    cause = error.__cause__ or error
-    if isinstance(cause, httpx2.HTTPStatusError | hub_errors.HfHubHTTPError):
-        with suppress(ValueError, KeyError, TypeError, httpx2.StreamError):
-            return str(cause.response.json()["error"]["message"]).rstrip(".")
-    return str(cause).partition("\n")[0].rstrip(".")
+        return PackError(f"{place} has no pack {ref}. {hint}")
+    fix = "Check the address and that the server is up"
+    if status == 429:
+        fix = f"It limits requests: wait {asked_pause(error) or 300} s"
+    elif isinstance(error, RuntimeError) and not endpoint:
+        fix = "If the Hub's Xet storage is blocked here, set HF_HUB_DISABLE_XET=1"
+    return ServerError(
+        f"Could not download {ref} from {place}: {cause_of(error)}. {fix}, then run this again; "
+        "finished files are kept.",
+        "download_failed",
+    )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import httpx2
 
+from ... import __version__
 from ...errors import ServerError
 from ...packs.atomic import staged
 from ...packs.progress import Progress
@@ -15,6 +16,7 @@ from ...packs.user_config import cache_folder
 
 RECORD = "7213796"
 LICENCE = "cc-by-4.0"
+_HEADERS = {"User-Agent": f"linkboard/{__version__}"}  # Zenodo asks programs to name themselves
 _ATTEMPTS = 3
 _PAUSE_SECONDS = 1.0
 
@@ -81,7 +83,7 @@ def fetch_dataset(dataset: Dataset, progress: Progress) -> Path:
     while not target.is_file():
         attempt += 1
         try:
-            with httpx2.Client(follow_redirects=True, timeout=60) as http:
+            with httpx2.Client(follow_redirects=True, timeout=60, headers=_HEADERS) as http:
                 expected = _listed(http, f"{site}/api/records/{RECORD}", target.name)
                 _download(http, url, target, *expected, progress)
         except (httpx2.HTTPError, _BadReply) as error:

@@ -45,6 +45,8 @@ class Broker:
             if in_memory
             else {"socket_timeout": 5, "socket_connect_timeout": 2, "max_retries": 0},
         )
+        if self._url.startswith("rediss"):  # else any certificate passes; ?ssl_… overrides this
+            app.conf.broker_use_ssl = {"ssl_cert_reqs": "required", "ssl_check_hostname": True}
         return app
 
     def send(self, kind: str, job_id: str, queue: str) -> None:

@@ -1,5 +1,6 @@
 """The calls of `storage.FolderStorage`, on an S3 bucket."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,8 +18,13 @@ class S3Storage:
     folder = None
 
     def __init__(self, url: str, scratch: Path) -> None:
-        # Other processes write too, so no listing may be remembered.
-        self._fs, self._root = fsspec.core.url_to_fs(url, use_listings_cache=False)
+        # Some providers refuse the checksums that AWS adds by default, and ours are SHA-256.
+        checksums = os.environ.get("AWS_REQUEST_CHECKSUM_CALCULATION") or "when_required"
+        self._fs, self._root = fsspec.core.url_to_fs(
+            url,
+            use_listings_cache=False,  # other processes write too
+            config_kwargs={"request_checksum_calculation": checksums.lower()},
+        )
         self._scratch = scratch
 
     def put(self, key: str, source: Path, move: bool = False) -> None:

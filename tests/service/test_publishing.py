@@ -1,5 +1,8 @@
 """The real huggingface_hub client, against a stand-in for the Hub."""
 
+import re
+from types import SimpleNamespace
+
 import pytest
 import yaml
 from huggingface_hub import constants
@@ -7,10 +10,12 @@ from pydantic import SecretStr
 from sqlalchemy import update
 
 import linkboard
-from linkboard.service.domain.hub import publisher
+from linkboard.packs import hub_client
+from linkboard.service.domain.hub import publisher, retries
+from linkboard.service.domain.hub.card import card_metadata
 from linkboard.service.domain.versions import touch
 from linkboard.service.infra.db.tables import JobRow
-from tests.support.hub import TOKEN
+from tests.support.hub import TOKEN, Repo
 from tests.support.packs import tiny_pack
 from tests.support.site import api_path
 
@@ -19,7 +24,7 @@ REPO = "lab/tiny-link"
 
 @pytest.fixture
 def site(plain_site, hub, monkeypatch):
-    monkeypatch.setattr(publisher, "_FIRST_PAUSE", 0)
+    monkeypatch.setattr(retries, "_FIRST_PAUSE", 0)
     # What HF_ENDPOINT would have set, had the stand-in's address been known at import.
     files = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, hub.url)
     monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", files)
@@ -39,9 +44,9 @@ def add(site, pack):
         touch(session, pack.digest, plots={"topology.png": "Degrees"})
 
 
-def publish(site, pack):
+def publish(site, pack, namespace="lab"):
     admin = site.admin()
-    job = site.call("POST", f"{api_path(pack)}/publish?namespace=lab", admin).json
+    job = site.call("POST", f"{api_path(pack)}/publish?namespace={namespace}", admin).json
     site.work()
     return site.get(f"/api/v1/jobs/{job['id']}", admin).json
 
@@ -64,6 +69,7 @@ def test_adding_a_pack_publishes_it_when_a_namespace_is_set(site, hub, tiny):
     repo, described = hub.repos[REPO], site.get(api_path(tiny)).json
     assert (described["hub_repo"], described["hub_commit"]) == (REPO, repo.refs["v1"])
     assert held(hub, "v1") == pack_files(tiny, "public")
+    assert not repo.private
     assert repo.files("v1")["plots/topology.png"].startswith(b"\x89PNG")
     card = repo.files("v1")["README.md"].decode()
     metadata = yaml.safe_load(card.split("---\n")[1])
@@ -112,6 +118,7 @@ def test_publishing_again_writes_nothing(site, hub, tiny):
     [
         ("before", {"create": [429], "commit": [503], "tag": [500], "list_refs": [502]}),
         ("before", {"preupload": [500], "batch": [429], "tree": [503], "describe": [429]}),
+        ("before", {"validate": [("<html>Service Unavailable</html>", 503)]}),
         ("after", {"create": [502], "commit": [504], "tag": [502]}),
     ],
 )
@@ -129,7 +136,7 @@ def test_an_interrupted_upload_has_no_tag_and_is_finished_later(site, hub, tiny,
     monkeypatch.setattr(publisher, "_FILES_PER_COMMIT", 3)
     add(site, tiny)
     site.configure(max_attempts=1)
-    hub.before = {"commit": [None, *[503] * publisher._TRIES]}
+    hub.before = {"commit": [None, *[503] * retries.TRIES]}
     assert "keeps failing" in publish(site, tiny)["error"]
     assert list(hub.repos[REPO].refs) == ["main"]
     assert "manifest.json" not in held(hub, "main")
@@ -168,3 +175,94 @@ def test_a_refused_token_fails_at_once_with_the_fix(site, hub, tiny):
     assert (job["status"], job["attempts"]) == ("failed", 1)
     assert "LINKBOARD_HUB_TOKEN" in job["error"]
     assert TOKEN not in job["error"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"data/train.csv": b"1,2"},
+        {"README.md": b"Notes, --- and no metadata"},
+        {"README.md": b"---\npretty_name: tiny-link@1\ntags: [mine]\n---\n"},
+        {"README.md": b"---\npretty_name: renamed@1\ntags: [linkboard]\n---\n"},
+    ],
+)
+def test_a_repository_that_linkboard_did_not_start_is_left_alone(site, hub, tiny, files):
+    add(site, tiny)
+    hub.repos[REPO] = Repo({"0" * 40: dict(files)})
+    job = publish(site, tiny)
+    assert (job["status"], job["attempts"]) == ("failed", 1)
+    assert "left as it is" in job["error"]
+    assert hub.repos[REPO] == Repo({"0" * 40: files})
+
+
+def test_an_empty_repository_is_taken_and_later_additions_stay(site, hub, tiny, caplog):
+    add(site, tiny)
+    hub.repos[REPO] = repo = Repo(private=True)
+    publish(site, tiny)
+    assert repo.private
+    assert "is private" in caplog.text
+    repo.files("main")["LICENSE"] = b"The host's own"
+    site.close(tiny)
+    site.work()
+    assert repo.files("v1-closed")["LICENSE"] == b"The host's own"
+
+
+def test_a_damaged_file_is_not_published(site, hub, tiny):
+    add(site, tiny)
+    (site.services.storage.folder / f"packs/{tiny.digest}/public/audit.json").write_text("{}")
+    assert "admin verify" in publish(site, tiny)["error"]
+    assert "commit" not in hub.calls
+
+
+@pytest.fixture
+def slept(monkeypatch):
+    seconds = []
+    monkeypatch.setattr(hub_client, "time", SimpleNamespace(sleep=seconds.append))
+    return seconds
+
+
+def limited(seconds):
+    return {"error": "Slow down"}, 429, {"RateLimit": f'"api";r=0;t={seconds}'}
+
+
+def test_the_pause_that_the_hub_asks_for_is_kept(site, hub, tiny, slept):
+    add(site, tiny)
+    hub.before = {"commit": [limited(200)]}
+    assert publish(site, tiny)["attempts"] == 1
+    assert sum(slept) == 201
+    hub.before = {"describe": [limited(1000), limited(40)]}
+    with pytest.raises(linkboard.LinkboardError, match="limits requests: wait 1001 s"):
+        linkboard.load(f"hf://{REPO}@1")
+    assert linkboard.load(f"hf://{REPO}@1").digest == tiny.digest
+    assert sum(slept) == 201 + 41
+
+
+@pytest.mark.parametrize(
+    ("namespace", "faults", "complaint"),
+    [
+        ("lab", {"validate": [({"errors": [{"message": "bad tag"}]}, 400)]}, "card.*bad tag"),
+        ("lab", {"create": [({"error": "No such namespace"}, 404)]}, "404, No such namespace"),
+        ("a--b", {}, "cannot name a repository"),
+    ],
+)
+def test_a_final_refusal_is_explained_at_once(site, hub, tiny, namespace, faults, complaint):
+    add(site, tiny)
+    hub.before = faults
+    job = publish(site, tiny, namespace)
+    assert (job["status"], job["attempts"]) == ("failed", 1)
+    assert re.search(complaint, job["error"])
+
+
+@pytest.mark.parametrize(
+    ("licence", "fields"),
+    [
+        ("cc-by-3.0", {"license": "cc-by-3.0"}),
+        ("CC BY-NC 4.0", {"license": "cc-by-nc-4.0"}),
+        ("cc-by-nd-3.0", {"license": "other", "license_name": "cc-by-nd-3.0"}),
+        ("Research only!", {"license": "other", "license_name": "research-only"}),
+    ],
+)
+def test_a_licence_is_one_that_the_hub_knows_or_has_a_name(tiny, licence, fields):
+    manifest = tiny.manifest.model_copy(deep=True)
+    manifest.provenance.licence = licence
+    assert {k: v for k, v in card_metadata(manifest).items() if "license" in k} == fields

@@ -5,6 +5,7 @@ import os
 
 import pytest
 from sqlalchemy import event
+from werkzeug import Request, Response
 
 import linkboard
 from linkboard.service.domain.backup import back_up, restore
@@ -132,3 +133,21 @@ def test_a_full_database_keeps_the_job_until_there_is_room(plain_site, grid_pack
     site.let_time_pass()
     site.work()
     assert site.entry(sent["id"])["status"] == "scored"
+
+
+def test_s3_gets_no_checksum_that_some_providers_refuse(new_services, s3, monkeypatch, tmp_path):
+    sent = []
+
+    @Request.application
+    def bucket(request):
+        sent.append((request.get_data(), str(request.headers).lower()))
+        return Response()
+
+    (tmp_path / "file").write_bytes(b"rows")
+    monkeypatch.setattr("s3fs.S3FileSystem.cachable", False)
+    with serving(bucket) as url:
+        for name in ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"):
+            monkeypatch.setenv(name, url)
+        new_services(storage_url="s3://bucket/linkboard").storage.put("key", tmp_path / "file")
+    assert sent[-1][0] == b"rows"
+    assert "checksum" not in sent[-1][1]

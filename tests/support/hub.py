@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import re
 import threading
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -19,14 +20,15 @@ _API = "/api/datasets/<owner>/<name>"
 class Repo:
     commits: dict = field(default_factory=lambda: {"0" * 40: {".gitattributes": b""}})
     refs: dict = field(default_factory=lambda: {"main": "0" * 40})
+    private: bool = False
 
     def files(self, revision):
         return self.commits[self.refs.get(revision, revision)]
 
 
 class Hub:
-    """`before` and `after` map a route's name to replies, each of which replaces one of its own:
-    before its work is done, or after, as when a reply is lost. None lets a request through."""
+    """`before` and `after` map a route's name to statuses or replies, each of which replaces one of
+    its own: before its work, or after, as when a reply is lost. None lets a request through."""
 
     def __init__(self):
         self.repos, self.blobs = {}, {}
@@ -53,17 +55,26 @@ class Hub:
     def create(self):
         repo_id = f"{request.json['organization']}/{request.json['name']}"
         status = 409 if repo_id in self.repos else 200
-        self.repos.setdefault(repo_id, Repo())
+        # As in an organisation whose repositories are private unless asked otherwise.
+        public = request.json.get("visibility") == "public" or request.json.get("private") is False
+        self.repos.setdefault(repo_id, Repo(private=not public))
         return {"url": f"{request.host_url}datasets/{repo_id}"}, status
 
     def validate(self):
-        yaml.safe_load(request.json["content"].split("---\n")[1])
+        card = yaml.safe_load(request.json["content"].split("---\n")[1])
+        if card["license"] == "other" and not re.fullmatch("[a-z0-9.-]+", card["license_name"]):
+            return {"errors": [{"message": "license_name is not valid"}]}, 400
         return {}
 
     def describe(self, owner, name, revision):
         repo, commit = self._find(owner, name, revision)
         siblings = [{"rfilename": path} for path in repo.files(commit)]
-        return {"id": f"{owner}/{name}", "sha": commit, "siblings": siblings}
+        return {
+            "id": f"{owner}/{name}",
+            "sha": commit,
+            "siblings": siblings,
+            "private": repo.private,
+        }
 
     def list_refs(self, owner, name):
         refs = self._find(owner, name)[0].refs
@@ -139,6 +150,8 @@ class Hub:
     def _fault(self, plan):
         waiting = plan.get(request.endpoint)
         if waiting and (status := waiting.pop(0)):
+            if not isinstance(status, int):
+                return self.app.make_response(status)
             return Response("{}", status, {"Retry-After": "0"}, mimetype="application/json")
         return None
 

@@ -10,11 +10,14 @@ from ....packs.manifest import Manifest
 from ...infra.db.tables import PackRow
 from ..board.latex import citation
 
+CARD_FILE = "README.md"
 _SPLIT_NAMES = {"val": "validation"}
-# The Hub refuses a card whose licence it does not know, so any other is named in the text.
+# The Hub refuses a card whose licence it does not know, unless that is `other` and has a name.
 _HUB_LICENCES = re.compile(
-    r"unknown|mit|apache-2\.0|bsd-[23]-clause|gpl-[23]\.0|cc0-1\.0|odbl|odc-by|pddl"
-    r"|cc-by(-nc)?(-sa|-nd)?-4\.0"
+    r"unknown|mit|isc|unlicense|apache-2\.0|bsd(-[23]-clause)?|gpl(-[23]\.0)?|agpl-3\.0|gfdl"
+    r"|lgpl(-2\.1|-3\.0)?|mpl-2\.0|odbl|odc-by|pddl|c-uda|etalab-2\.0|cc0-1\.0"
+    r"|cdla-(sharing-1|permissive-[12])\.0|cc-by-2\.5|cc-by(-nc|-nc-sa)?-[234]\.0"
+    r"|cc-by-(sa|nc-nd)-[34]\.0|cc-by-nd-4\.0"
 )
 
 
@@ -33,10 +36,9 @@ def card_metadata(manifest: Manifest) -> dict[str, Any]:
         configs["training_events"] = {
             name: events.pop(name) for name in ("train", "withheld") if name in events
         }
-    licence = manifest.provenance.licence.lower()
     return {
         "pretty_name": manifest.ref,
-        "license": licence if _HUB_LICENCES.fullmatch(licence) else "other",
+        **_licence_fields(manifest.provenance.licence),
         "task_categories": ["graph-ml"],
         "tags": ["linkboard", "benchmark", manifest.task],
         "configs": [
@@ -81,6 +83,23 @@ def dataset_card(row: PackRow, manifest: Manifest, site: str | None, hub_repo: s
         f"```bibtex\n{citation(row, manifest, board)}```",
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def is_our_card(card: bytes, name: str) -> bool:
+    """Whether `dataset_card` wrote it, for a version of the pack `name`."""
+    try:
+        metadata = yaml.safe_load(re.split(rb"(?m)^---\r?$", card)[1])
+        return "linkboard" in metadata["tags"] and metadata["pretty_name"].startswith(f"{name}@")
+    except (yaml.YAMLError, LookupError, TypeError, AttributeError):
+        return False
+
+
+def _licence_fields(licence: str) -> dict[str, str]:
+    name = "-".join(re.findall(r"[a-z0-9.]+", licence.lower()))[:60].strip("-.") or "custom"
+    if _HUB_LICENCES.fullmatch(name):
+        return {"license": name}
+    link = {"license_link": licence} if re.fullmatch(r"https://\S+", licence) else {}
+    return {"license": "other", "license_name": name} | link
 
 
 def _text(text: str) -> str:

@@ -7,7 +7,7 @@ from ....packs.manifest import MANIFEST_FILE, MANIFEST_PATH
 from ...infra.db.tables import PackRow
 from ...infra.services import Services
 from ...infra.storage import pack_key, plot_key
-from .card import dataset_card
+from .card import CARD_FILE, dataset_card
 
 
 @dataclass(frozen=True)
@@ -38,4 +38,4 @@ def repo_files(
         with services.storage.open(plot_key(row.digest, name)) as file:
             files[f"plots/{name}"] = RepoFile.of(file.read())
     card = dataset_card(row, manifest, services.settings.public_url, hub_repo)
-    return files | {"README.md": RepoFile.of(card.encode())}
+    return files | {CARD_FILE: RepoFile.of(card.encode())}

@@ -6,30 +6,31 @@ A tag is made last, only for a commit that was read back whole, and is never mov
 
 import hashlib
 import logging
-import time
+import re
 from contextlib import ExitStack
 from pathlib import Path
 
-import httpx2
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, constants, get_session
-from huggingface_hub import errors as hub_errors
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, constants
 from huggingface_hub.hf_api import RepoFile as ListedFile
+from huggingface_hub.utils import validate_repo_id
 
-from ....errors import PackError, ServerError
+from ....errors import PackError
 from ....packs.manifest import MANIFEST_FILE
 from ....packs.progress import Progress, tracked
 from ....packs.refs import revision_of
 from ....packs.verify import describe_file
 from ...infra.db.tables import PackRow
+from ...infra.errors import StoredDamage
 from ...infra.services import Services
 from ..versions import all_versions
+from .card import CARD_FILE, is_our_card
 from .contents import RepoFile, repo_files
+from .retries import persistently
 
 log = logging.getLogger("linkboard.hub")
 _FILES_PER_COMMIT = 50
-_TRIES = 6
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 300
-_TIMEOUT = 120
+# What another version may have left. Any other file is someone's addition, and stays.
+_OUR_FILES = re.compile(r"sealed/.+|plots/.+\.png|.+/\d{5}\.parquet")
 
 
 class _Unsettled(Exception):
@@ -45,26 +46,19 @@ class Publisher:
             settings.hub_token.get_secret_value() if settings.hub_token else None,
         )
         constants.HF_HUB_DISABLE_TELEMETRY = True  # it would call the default Hub, whichever is set
-        get_session().timeout = httpx2.Timeout(_TIMEOUT)  # the client has none of its own
 
     def publish(self, row: PackRow) -> dict[str, str]:
         """What to record on the pack: its repository and commits."""
-        repo = f"{self._namespace}/{row.name}"
-        for attempt in range(_TRIES):
-            try:
-                return self._publish(row, repo)
-            except (httpx2.HTTPError, OSError, RuntimeError, _Unsettled) as error:
-                failure, pause = error, _pause_for(error, attempt, repo)
-                log.warning("Publishing %s: %s", row.ref, str(error).splitlines()[0])
-                if attempt + 1 < _TRIES:
-                    time.sleep(pause)
-        raise ServerError(
-            f"Publishing {row.ref} to {repo} at {self._api.endpoint} keeps failing: {failure}. "
-            "Check that address. Trying again later is safe."
-        )
+        repo, hub = f"{self._namespace}/{row.name}", self._api.endpoint
+        try:
+            return persistently(lambda: self._publish(row, repo), repo, hub, self._progress)
+        except FileNotFoundError as error:
+            raise StoredDamage from error
 
     def _publish(self, row: PackRow, repo: str) -> dict[str, str]:
-        self._api.create_repo(repo, repo_type="dataset", exist_ok=True)
+        validate_repo_id(repo)
+        self._api.create_repo(repo, repo_type="dataset", private=False, exist_ok=True)
+        self._require_ours(row, repo)
         record = {"hub_repo": repo, "hub_commit": self._tagged(row, repo, sealed=False)}
         if row.closed:
             record["hub_closed_commit"] = self._tagged(row, repo, sealed=True)
@@ -77,6 +71,20 @@ class Publisher:
             sealed = bool(newest.hub_closed_commit)
             self._commit(newest, repo, repo_files(self._services, newest, sealed, repo))
         return record
+
+    def _require_ours(self, row: PackRow, repo: str) -> None:
+        """An empty repository may be taken. Any other must have the card of this pack."""
+        described = self._api.dataset_info(repo, revision="main")
+        listed = self._listing(repo, head := str(described.sha))
+        with self._services.workspace() as folder:
+            card = CARD_FILE in listed and self._download(repo, head, CARD_FILE, folder)
+            if listed and not (card and is_our_card(card.read_bytes(), row.name)):
+                raise PackError(
+                    f"{repo} holds files, and not Linkboard's card for {row.name}, so it was left "
+                    "as it is. Publish to another namespace, or rename that repository."
+                )
+        if described.private:
+            log.warning("%s is private, and stays so until you change that on the Hub.", repo)
 
     def _tagged(self, row: PackRow, repo: str, sealed: bool) -> str:
         tag = revision_of(row.version, sealed)
@@ -98,13 +106,14 @@ class Publisher:
         return commit
 
     def _commit(self, row: PackRow, repo: str, files: dict[str, RepoFile]) -> str:
-        """Make the main branch hold exactly `files`, sending only what differs."""
+        """Make the main branch hold `files` and no other version's, sending only what differs."""
         head = self._commit_at(repo, "main")
         listed = self._listing(repo, head)
-        stale = [path for path in listed if path not in files]
+        stale = [path for path in listed if path not in files and _OUR_FILES.fullmatch(path)]
         changed = [path for path, file in files.items() if not _is_same(listed.get(path), file)]
-        # The manifest goes last, so that it never promises a file that is not there yet.
-        paths = sorted([*stale, *changed], key=lambda path: path == MANIFEST_FILE)
+        # The card goes first, to mark the repository as ours. The manifest goes last, so that it
+        # never promises a file that is not there yet.
+        paths = sorted([*stale, *changed], key=lambda p: (p != CARD_FILE, p == MANIFEST_FILE))
         batches = [
             paths[start : start + _FILES_PER_COMMIT]
             for start in range(0, len(paths), _FILES_PER_COMMIT)
@@ -128,9 +137,10 @@ class Publisher:
             return CommitOperationDelete(path)
         if isinstance(file.source, bytes):
             return CommitOperationAdd(path, file.source)
-        return CommitOperationAdd(
-            path, stack.enter_context(self._services.storage.local(file.source))
-        )
+        source = stack.enter_context(self._services.storage.local(file.source))
+        if describe_file(source).sha256 != file.sha256:
+            raise StoredDamage
+        return CommitOperationAdd(path, source)
 
     def _fault_in(self, repo: str, commit: str, files: dict[str, RepoFile]) -> str | None:
         """Download the pack's files again. The card and plots may differ between releases."""
@@ -142,12 +152,17 @@ class Publisher:
             if path not in listed:
                 return f"{path} is missing"
             with self._services.workspace() as folder:
-                copy = self._api.hf_hub_download(
-                    repo, path, repo_type="dataset", revision=commit, cache_dir=folder
-                )
-                if describe_file(Path(copy)).sha256 != files[path].sha256:
+                copy = self._download(repo, commit, path, folder)
+                if describe_file(copy).sha256 != files[path].sha256:
                     return f"{path} differs"
         return None
+
+    def _download(self, repo: str, commit: str, path: str, cache: Path) -> Path:
+        return Path(
+            self._api.hf_hub_download(
+                repo, path, repo_type="dataset", revision=commit, cache_dir=cache
+            )
+        )
 
     def _commit_at(self, repo: str, revision: str) -> str:
         return str(self._api.dataset_info(repo, revision=revision).sha)
@@ -164,21 +179,3 @@ def _is_same(listed: ListedFile | None, file: RepoFile) -> bool:
         blob = b"blob %d\0%b" % (file.size, file.source)
         return listed.blob_id == hashlib.sha1(blob, usedforsecurity=False).hexdigest()
     return False  # a small file: the client itself drops it if it is unchanged
-
-
-def _pause_for(error: BaseException, attempt: int, repo: str) -> float:
-    """How long to wait before another try. Raises where no try can help."""
-    cause: BaseException | None = error
-    while cause and not isinstance(cause, hub_errors.HfHubHTTPError):
-        cause = cause.__cause__
-    pause = _FIRST_PAUSE * 2**attempt
-    if not isinstance(cause, hub_errors.HfHubHTTPError):
-        return pause
-    status, asked = cause.response.status_code, cause.response.headers.get("Retry-After", "")
-    if status < 500 and status not in (408, 409, 412, 429):  # 412: another commit came first
-        raise PackError(
-            f"The Hub refused the work on {repo} with status {status}: "
-            f"{str(cause.server_message or cause).rstrip('.')}. Set LINKBOARD_HUB_TOKEN, for the "
-            "process that publishes, to a token that may write there."
-        ) from error
-    return min(max(pause, int(asked) if asked.isdigit() else 0), _LONGEST_PAUSE)

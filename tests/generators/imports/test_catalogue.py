@@ -3,7 +3,7 @@
 import hashlib
 
 import pytest
-from flask import Flask, Response
+from flask import Flask, Response, request
 
 from linkboard.errors import InputError, ServerError
 from linkboard.generators.imports import catalogue
@@ -45,6 +45,7 @@ class Record:
         }
 
     def download(self, name):
+        assert request.user_agent.string.startswith("linkboard/")
         self.downloads += 1
         fault = self.faults.pop(0) if self.faults else None
         reply = (FAULTS[fault][0] if fault else Response)(self.files[name])

@@ -1,21 +1,26 @@
-"""Turning a model of one graph into a baseline for a whole pack."""
+"""Turning a rule for one graph into a model that `linkboard.run` can drive."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from ..packs.graph import Graph
-from ..packs.pack import Pack
-from ..packs.parallel import ordered_map
-from ..packs.progress import Progress, tracked
+
+Rule = Callable[[Graph, pd.DataFrame], np.ndarray]
 
 
-def graphwise(
-    predict: Callable[[Graph, pd.DataFrame], np.ndarray],
-) -> Callable[[Pack, str, Progress], np.ndarray]:
-    def run(pack: Pack, split: str, progress: Progress) -> np.ndarray:
-        results = ordered_map(lambda graph: predict(graph, graph.queries(split)), pack.graphs())
-        return np.concatenate(list(tracked(results, "Predicting", pack.manifest.graphs, progress)))
+class GraphModel:
+    def __init__(self, rule: Rule) -> None:
+        self._rule = rule
 
-    return run
+    def fit(self, graph: Graph) -> None:
+        self._graph = graph
+
+    def predict(self, queries: pd.DataFrame) -> np.ndarray:
+        return self._rule(self._graph, queries)
+
+
+def graphwise(rule: Rule) -> Callable[[], GraphModel]:
+    return partial(GraphModel, rule)

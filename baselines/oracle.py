@@ -7,39 +7,58 @@ from scipy import special
 from ..generators.hypnf.geometry import angular_distance, link_log_odds, pick_labels
 from ..packs.graph import Graph
 from ..packs.pack import Pack
-from ..packs.progress import Progress
-from .event_history import EventHistory, score_in_order
-from .graphwise import graphwise
-from .memory import NEVER, PairMemory
+from .streams.model import Pairs
+from .streams.occurrences import NEVER
+from .streams.rules import EdgeBank
 
 
-def oracle(pack: Pack, split: str, progress: Progress) -> np.ndarray:
-    return pack.manifest.task_record.oracle(pack, split, progress)
+class Links:
+    def __init__(self, host: Pack) -> None:
+        self._host = host
+
+    def fit(self, graph: Graph) -> None:
+        self.graph = self._host.graph(graph.index)
+
+    def predict(self, queries: pd.DataFrame) -> np.ndarray:
+        truth = (self.graph.table("coordinates"), self.graph.table("latent"), self.graph.params)
+        return _probability(*truth, queries["src"].to_numpy(), queries["dst"].to_numpy())
 
 
-@graphwise
-def links(graph: Graph, queries: pd.DataFrame) -> np.ndarray:
-    ends = (queries["src"].to_numpy(), queries["dst"].to_numpy())
-    return _probability(graph.table("coordinates"), graph.table("latent"), graph.params, *ends)
+class Nodes(Links):
+    def predict(self, queries: pd.DataFrame) -> np.ndarray:
+        theta = self.graph.table("coordinates")["theta"].to_numpy()[queries["node"]]
+        centroids = self.graph.table("latent")["centroids"][0]
+        return pick_labels(theta, centroids, self.graph.params["alpha"], None)
 
 
-@graphwise
-def nodes(graph: Graph, queries: pd.DataFrame) -> np.ndarray:
-    theta = graph.table("coordinates")["theta"].to_numpy()[queries["node"]]
-    return pick_labels(theta, graph.table("latent")["centroids"][0], graph.params["alpha"], None)
+class Streams(EdgeBank):
+    def __init__(self, host: Pack, pack: Pack) -> None:
+        super().__init__(pack)
+        own = host.one_stream(pack.store.graph or 0)
+        self._truth = (
+            own.table("coordinates"),
+            own.table("latent"),
+            own.graph_table.iloc[0].to_dict(),
+        )
+        self._nodes = np.arange(pack.num_nodes)
 
+    def score(self, pairs: Pairs) -> np.ndarray:
+        latest, persistence = self.last_event(pairs), self._truth[2]["persistence"]
+        just_linked = (latest != NEVER) & (self.history.time[latest] == pairs.time - 1)
+        afresh = _probability(*self._truth, pairs.src, pairs.dst)
+        return persistence * just_linked + (1 - persistence) * afresh
 
-def stream(pack: Pack, split: str, progress: Progress) -> np.ndarray:
-    truth = (pack.table("coordinates"), pack.table("latent"), pack.graph_table.iloc[0].to_dict())
-    history, persistence = EventHistory.of(pack, split), truth[2]["persistence"]
-    memory = PairMemory(history)
-
-    def score(step: np.ndarray, src: np.ndarray, dst: np.ndarray, time: np.ndarray) -> np.ndarray:
-        latest = memory.last_seen(step, src, dst)
-        just_linked = (latest != NEVER) & (history.time[latest] == time - 1)
-        return persistence * just_linked + (1 - persistence) * _probability(*truth, src, dst)
-
-    return score_in_order(pack, split, score, progress)
+    def rank(self, queries: pd.DataFrame) -> np.ndarray:
+        """Scores for every candidate, so that the lists are exact."""
+        columns = (
+            queries["src"].to_numpy(),
+            self.history.known_at(queries),
+            queries["time"].to_numpy(),
+        )
+        src, known, time = (column.repeat(len(self._nodes)) for column in columns)
+        dst = np.tile(self._nodes, len(queries))
+        scores = np.where(src == dst, -np.inf, self.score(Pairs(src, dst, known, time)))
+        return scores.reshape(len(queries), -1)
 
 
 def _probability(

@@ -1,17 +1,23 @@
 """Every baseline, what it suits, and how to run it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from importlib import import_module
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from ..errors import InputError, refuse_unknown
+from ..evaluation.running.models import MakeModel
+from ..evaluation.running.run import Plan, predict_all
 from ..packs.extras import require_extra
 from ..packs.manifest import Manifest
 from ..packs.pack import Pack
+from ..packs.parallel import available_cores
 from ..packs.progress import Progress, silent
 from ..packs.tasks import TASKS
+from ..packs.tasks.records import Code
+from ..submissions.formats import format_of
 from .training import Training
 
 ORACLE = "oracle"
@@ -21,13 +27,13 @@ ORACLE = "oracle"
 class Baseline:
     name: str
     description: str
-    entry_point: str | None = None
-    """A heuristic's `module:function`, imported on use. It takes (pack, split, progress)."""
+    model: str | None = None
+    """The `module:name` in this folder that makes the model, unless it is a neural one."""
     needs_features: bool = False
 
     @property
     def neural(self) -> bool:
-        return self.entry_point is None
+        return self.model is None
 
     def obstacle(self, manifest: Manifest) -> str | None:
         """Why this baseline cannot run on a pack, if it cannot."""
@@ -42,14 +48,26 @@ class Baseline:
 
 
 _ALL = (
-    Baseline("edgebank", "1 if the pair has ever occurred.", "memory:edgebank"),
+    Baseline("edgebank", "1 if the pair has ever occurred.", "streams.rules:EdgeBank"),
     Baseline(
         "edgebank-tw",
         "1 if the pair is among the latest 15% of events.",
-        "memory:edgebank_tw",
+        "streams.rules:WindowedEdgeBank",
     ),
-    Baseline("recency", "Higher the more recently the pair occurred.", "memory:recency"),
-    Baseline("poptrack", "The destination's decaying popularity.", "poptrack:poptrack"),
+    Baseline("recency", "Higher the more recently the pair occurred.", "streams.rules:Recency"),
+    Baseline("poptrack", "The destination's decaying popularity.", "streams.rules:PopTrack"),
+    Baseline(
+        "heuristic",
+        "The pair's recency, then the destination's, then their counts.",
+        "streams.rules:Heuristic",
+    ),
+    Baseline("counts", "A linear model over decayed counts.", "streams.counts:Counts"),
+    Baseline("never-seen", "1 if the pair has never occurred.", "streams.rules:NeverSeen"),
+    Baseline(
+        "node-recency",
+        "Higher the more lately both nodes were active.",
+        "streams.rules:NodeRecency",
+    ),
     Baseline("degree", "The product of the two training degrees.", "links:degree"),
     Baseline("common-neighbours", "Shared neighbours.", "links:common_neighbours"),
     Baseline("adamic-adar", "Shared neighbours, by 1 / log degree.", "links:adamic_adar"),
@@ -61,7 +79,7 @@ _ALL = (
     ),
     Baseline("majority", "The commonest training class.", "nodes:majority"),
     Baseline("label-propagation", "Labels spread along links.", "nodes:label_propagation"),
-    Baseline(ORACLE, "The generator's true probabilities.", "oracle:oracle"),
+    Baseline(ORACLE, "The generator's true probabilities.", ORACLE),
     Baseline("mlp", "Two linear layers on the features.", needs_features=True),
     Baseline("hnn", "A hyperbolic network on the features.", needs_features=True),
     Baseline("gcn", "A graph convolutional network."),
@@ -100,37 +118,52 @@ def run_baseline(
     split: str = "test",
     progress: Progress = silent,
     training: Training = Training(),  # noqa: B008 - frozen
-) -> np.ndarray:
-    """Predictions in query order, with a column for each run if there are several."""
-    baseline = find_baseline(name, pack.manifest)
-    pack.manifest.split(split)
-    if baseline.entry_point is None:
-        runs = train_baseline(baseline.name, pack, split, training, progress)
-        return runs[:, 0] if training.runs == 1 else runs
-    if training.runs > 1:
-        raise InputError(
-            f"{baseline.name} does not train, so every run is alike. Leave out --runs."
-        )
-    module, function = baseline.entry_point.split(":")
-    predict = getattr(import_module(f".{module}", __package__), function)
-    return predict(pack if baseline.name == ORACLE else pack.public_view(), split, progress)
+) -> np.ndarray | pd.DataFrame:
+    """A baseline's predictions, in the form that `linkboard.run` returns."""
+    values = baseline_values(name, pack, split, progress, training)
+    return format_of(pack.manifest, split).to_python(values)
 
 
-def train_baseline(
+def baseline_values(
     name: str,
     pack: Pack,
-    split: str,
-    training: Training,
+    split: str = "test",
     progress: Progress = silent,
+    training: Training = Training(),  # noqa: B008 - frozen
     graphs: Sequence[int] | None = None,
 ) -> np.ndarray:
-    """Predictions of shape (queries, runs), for some of a static pack's `graphs` if given."""
+    """The same by run and then by query, for some of the pack's `graphs` if they are given."""
+    baseline, task = find_baseline(name, pack.manifest), pack.manifest.task_record
+    if baseline.neural:
+        make_model, processes = _neural_model(baseline.name, pack.manifest, training)
+        plan = training.plan(split, f"{baseline.name} {training.config} {training.epochs}")
+        return predict_all(
+            pack, make_model, replace(plan, graphs=graphs, processes=processes), progress
+        )
+    if training.runs > 1:
+        raise InputError(
+            f"{baseline.name} does not train from a seed, so every run is alike. Leave out --runs."
+        )
+    if baseline.name == ORACLE:
+        make_model = partial(task.oracle.load(), pack)
+    else:
+        make_model = Code(f"baselines.{baseline.model}").load()
+    return predict_all(
+        pack, make_model, Plan(split, graphs=graphs, threads=available_cores()), progress
+    )
+
+
+def _neural_model(name: str, manifest: Manifest, training: Training) -> tuple[MakeModel, int]:
+    """What makes the model, and how many processes may train it."""
     require_extra("models", f"The baseline {name}")
-    if pack.manifest.task_record.streams:
-        from .neural.temporal.fit import predict_stream
+    from ..evaluation.backend import torch_device
 
-        return predict_stream(name, pack.public_view(), split, training, progress)
-    from .neural.static.run import predict_graphs
+    alone = torch_device(training.device).type != "cpu"
+    if manifest.task_record.streams:
+        from .neural.temporal.fit import trained_model
 
-    graphs = graphs or range(pack.manifest.graphs)
-    return predict_graphs(name, pack.public_view(), split, training, progress, graphs)
+        # Its threads already use every core, and their number acts like a seed.
+        return partial(trained_model, name, training), 1
+    from .neural.static.fit import TrainedNetwork
+
+    return partial(TrainedNetwork, name, training), 1 if alone else training.processes

@@ -1,16 +1,13 @@
 """What a user can say about how a neural baseline is trained."""
 
-import hashlib
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import __version__
 from ..errors import InputError, refuse_unknown
-from ..submissions.formats import MAX_RUNS
+from ..evaluation.running.checkpoints import checkpoint_path
+from ..evaluation.running.run import Plan, seeds_for
 
 CONFIGS = ("default", "paper")
-MAX_SEED = 2**32 - 1
 
 
 @dataclass(frozen=True)
@@ -29,16 +26,18 @@ class Training:
 
     def __post_init__(self) -> None:
         refuse_unknown([self.config], CONFIGS, "config")
-        if not 1 <= self.runs <= MAX_RUNS:
-            raise InputError(f"runs must be from 1 to {MAX_RUNS}, not {self.runs}.")
-        if not 0 <= self.seed <= MAX_SEED:
-            raise InputError(f"seed must be from 0 to {MAX_SEED}, not {self.seed}.")
+        seeds_for(self.runs, self.seed)
         if self.epochs is not None and self.epochs < 1:
             raise InputError(f"epochs must be at least 1, not {self.epochs}.")
 
-    @property
-    def seeds(self) -> range:
-        return range(self.seed, self.seed + self.runs)
+    def plan(self, split: str, signature: str) -> Plan:
+        seeds = seeds_for(self.runs, self.seed)
+        return Plan(split, seeds, None, self.processes, 1, self.checkpoints, signature)
+
+    def given_options(self) -> dict[str, object]:
+        """Those about training that differ from their defaults."""
+        options = {name: getattr(self, name) for name in ("config", "epochs", "device")}
+        return {name: value for name, value in options.items() if value != getattr(Training, name)}
 
     def flags(self) -> str:
         """The options of `linkboard baseline` that give the same predictions."""
@@ -47,8 +46,5 @@ class Training:
         return f"--runs {self.runs} --seed {self.seed}{config}{epochs}"
 
     def checkpoint(self, *work: object) -> Path | None:
-        """Where `work` is kept. What was made with other settings is never taken for it."""
-        if self.checkpoints is None:
-            return None
-        identity = json.dumps([__version__, self.config, self.epochs, *work])
-        return self.checkpoints / f"{hashlib.sha256(identity.encode()).hexdigest()[:24]}.npz"
+        """Where a model keeps its epochs."""
+        return checkpoint_path(self.checkpoints, self.config, self.epochs, *work)

@@ -31,7 +31,7 @@ def main() -> None:
         graph = generate(Spec.parse(spec), Path(folder) / "pack", seed=0).graph(0)
         rng, cpu = np.random.default_rng(0), torch.device("cpu")
         epochs = {"plain": plain_pyg(graph)} | {
-            model: partial(Trainer(model, graph, "test", cpu).epoch, rng)
+            model: partial(Trainer(model, graph, cpu).epoch, rng)
             for model in ("mlp", "hnn", "gcn", "gat", "hgcn")
         }
     ms = median_milliseconds(epochs)

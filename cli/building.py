@@ -53,7 +53,7 @@ def generate(
     home: AddTo = None,
     as_json: AsJson = False,
 ) -> None:
-    """Generate a HypNF pack. Static ones have hidden answers by default."""
+    """Generate a HypNF pack. All but temporal ones have hidden answers by default."""
     require_extra("generate", "linkboard generate")
     from ..generators.hypnf import build
     from ..generators.hypnf.spec import Spec, read_spec
@@ -105,8 +105,23 @@ def import_file(
         bool, typer.Option("--bipartite", help="Source 5 and destination 5 are different nodes.")
     ] = False,
     window: Annotated[
-        float | None,
-        typer.Option(help="A forecast step's duration. Default: about 200 validation events."),
+        str | None,
+        typer.Option(
+            metavar="DURATION|event|split",
+            help="What a model predicts before it may see it: a duration such as 6h or 2d, one "
+            "timestamp, or the whole split. Default: as long as 200 validation events last.",
+        ),
+    ] = None,
+    cut_offs: Annotated[
+        str | None,
+        typer.Option(
+            metavar="VAL,TEST",
+            help="The times or dates at which validation and test begin. Default: after 70% and "
+            "85% of the events.",
+        ),
+    ] = None,
+    top: Annotated[
+        int | None, typer.Option(help="next-link: the most rows for one query. Default: 100.")
     ] = None,
     negatives: Annotated[
         int, typer.Option(help="Negatives for each positive on the ranking track.")
@@ -137,7 +152,8 @@ def import_file(
     from ..generators.imports.build import import_pack, name_for
     from ..generators.imports.options import ImportOptions
     from ..generators.static.drafts import check_shares
-    from ..generators.temporal.events import TemporalOptions
+    from ..generators.temporal.events import TemporalOptions, parse_cut_offs
+    from ..packs.durations import parse_window
 
     name = name_for(source) if name is None else name
     options = ImportOptions(
@@ -153,7 +169,13 @@ def import_file(
         features=features,
         labels=labels,
         shares=None if split is None else check_shares(split.replace("/", ",").split(",")),
-        temporal=TemporalOptions(protocol, window, negatives),
+        temporal=TemporalOptions(
+            protocol,
+            None if window is None else parse_window(window),
+            negatives,
+            None if cut_offs is None else parse_cut_offs(cut_offs),
+        ),
+        top=top,
         description=description,
         licence=licence,
         credit=credit,

@@ -1,13 +1,12 @@
 """Commands that work on a pack at hand, for researchers and hosts alike."""
 
-import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from .options import AsJson, PackName, PartName, Server, SplitName
-from .output import note, print_json, print_table, say, showing_progress
+from .output import note, print_json, print_result, print_table, say, showing_progress
 from .training import ConfigName, Epochs, Runs, TrainingSeed
 
 if TYPE_CHECKING:
@@ -49,7 +48,9 @@ def inspect(
     from .views import show_audit, show_pack
 
     loaded = open_pack(pack, server)
-    rebinned = Recurrence.of_pack(loaded, bin_width).indices() if bin_width is not None else {}
+    rebinned = {}
+    if bin_width is not None:
+        rebinned = Recurrence.of_pack(loaded.one_stream(graph or 0), bin_width).indices()
     graphs = _graph_rows(loaded, graph)
     with showing_progress() as progress:
         drawn = (
@@ -88,7 +89,11 @@ def inspect(
 @app.command()
 def baseline(
     model: Annotated[
-        str, typer.Argument(help="A baseline's name, such as edgebank-tw or adamic-adar.")
+        str,
+        typer.Argument(
+            help="A baseline's name, such as heuristic or adamic-adar, or a model of your own as "
+            "my_module:MyModel."
+        ),
     ],
     pack: PackName,
     out: Annotated[
@@ -107,38 +112,48 @@ def baseline(
     ] = "auto",
     processes: Annotated[
         int | None,
-        typer.Option(min=1, help="Neural models: graphs to train at once. Default: every core."),
+        typer.Option(
+            min=1,
+            help="Graphs to train at once. Default: every core, or 1 for your own model.",
+        ),
     ] = None,
     server: Server = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run a reference model and write its predictions. Run it again to resume its training."""
-    from ..baselines.registry import run_baseline
+    """Run a reference model or your own, and write its predictions. Run it again to resume."""
+    from ..baselines.plugins import find_own_model, with_options
+    from ..baselines.registry import baseline_values, find_baseline
     from ..baselines.training import Training
+    from ..evaluation.running.checkpoints import checkpoints_beside
+    from ..evaluation.running.models import signature_of
+    from ..evaluation.running.run import predict_all
     from ..packs.parallel import available_cores
-    from ..submissions.writer import check_destination, write_predictions
+    from ..submissions.writer import check_destination, write_values
 
     check_destination(out)
-    kept = out.with_name(f".{out.name}.checkpoints")
-    training = Training(runs, seed, config, epochs, device, processes or available_cores(), kept)
-    loaded = open_pack(pack, server)
-    if kept.is_dir():
-        note(f"Resuming from {kept}, where it was made with these settings.")
-    with showing_progress() as progress:
-        predictions = run_baseline(model, loaded, split, progress, training)
-        write_predictions(loaded, predictions, out, split)
-    shutil.rmtree(kept, ignore_errors=True)
-    if as_json:
-        return print_json(
-            {
-                "pack": loaded.ref,
-                "model": model,
-                "split": split,
-                "rows": len(predictions),
-                "path": str(out),
-            }
-        )
-    say(f"Wrote {len(predictions):,} {split} predictions for {loaded.ref} to {out}.")
+    own = find_own_model(model)
+    with checkpoints_beside(out) as kept:
+        processes = processes or (1 if own else available_cores())
+        training = Training(runs, seed, config, epochs, device, processes, kept)
+        loaded = open_pack(pack, server)
+        if kept.is_dir():
+            note(f"Resuming from {kept}, where it was made by this model with these settings.")
+        if not own and not find_baseline(model, loaded.manifest).neural:
+            for option in [*training.given_options(), *["seed"] * bool(seed)]:
+                note(f"--{option} has no effect on {model}, which is not a neural model.")
+        with showing_progress() as progress:
+            if own:
+                own = with_options(model, own, training)
+                values = predict_all(loaded, own, training.plan(split, signature_of(own)), progress)
+            else:
+                values = baseline_values(model, loaded, split, progress, training)
+            write_values(loaded.manifest, values, out, split)
+    rows = values.shape[1]
+    print_result(
+        {"pack": loaded.ref, "model": model, "split": split, "rows": rows, "path": str(out)},
+        f"Wrote {rows:,} {split} predictions for {loaded.ref} to {out}.",
+        as_json,
+    )
 
 
 @app.command()
@@ -190,7 +205,8 @@ def compare(
 
 def _graph_rows(pack: "Pack", graph: int | None) -> list[dict[str, Any]]:
     """Each graph's swept parameters and measured properties, where this view holds them."""
-    index = None if graph is None else pack.graph(graph).index
+    if graph is not None:
+        pack.require_graph(graph)
     if not pack.store.has("properties"):
         return []
     swept = [name for name in pack.manifest.parameters if pack.graph_table[name].nunique() > 1]
@@ -198,4 +214,4 @@ def _graph_rows(pack: "Pack", graph: int | None) -> list[dict[str, Any]]:
     table = pack.graph_table[["graph", *swept]].merge(
         measured, on="graph", suffixes=("_target", "")
     )
-    return (table if index is None else table.iloc[[index]]).to_dict("records")
+    return (table if graph is None else table.iloc[[graph]]).to_dict("records")

@@ -3,20 +3,16 @@
 import json
 import re
 import sys
-import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from rich import progress as bars
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..packs.progress import Progress
+from ..packs.progress_display import showing_progress as showing_progress
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_QUIET_SECONDS = 5
 
 
 def say(text: str = "") -> None:
@@ -58,42 +54,6 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         cells = ("" if cell is None else str(cell) for cell in row)
         table.add_row(*(Text(_printable(cell)) for cell in cells))
     Console(width=1000).print(table)
-
-
-@contextmanager
-def showing_progress() -> Iterator[Progress]:
-    """A bar on a terminal; in a log, a line every few seconds."""
-    console = Console(stderr=True)
-    if not console.is_terminal:
-        yield _log_lines()
-        return
-    columns = (
-        bars.TextColumn("{task.description}", markup=False),
-        bars.BarColumn(),
-        bars.TaskProgressColumn(),
-        bars.TimeRemainingColumn(),
-    )
-    with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as display:
-        task = display.add_task("Working", total=None)
-
-        def report(label: str, done: int, total: int) -> None:
-            if label != display.tasks[0].description:
-                display.reset(task, description=label)
-            display.update(task, completed=done, total=total or None)
-
-        yield report
-
-
-def _log_lines() -> Progress:
-    spoke = time.monotonic()
-
-    def report(label: str, done: int, total: int) -> None:
-        nonlocal spoke
-        if time.monotonic() - spoke > _QUIET_SECONDS:
-            spoke = time.monotonic()
-            note(f"{label}: {done:,} of {total:,}" if total else label)
-
-    return report
 
 
 def _printable(text: str) -> str:

@@ -4,8 +4,10 @@ from typing import Annotated, Literal
 
 import typer
 
-Runs = Annotated[int, typer.Option(help="Neural models: runs with different seeds, up to 10.")]
-TrainingSeed = Annotated[int, typer.Option("--seed", help="Neural models: the first run's seed.")]
+Runs = Annotated[int, typer.Option(help="Models that train: runs with different seeds, up to 10.")]
+TrainingSeed = Annotated[
+    int, typer.Option("--seed", help="Models that train: the first run's seed.")
+]
 ConfigName = Annotated[
     Literal["default", "paper"],
     typer.Option(help="Neural models: our settings, or those behind the published figures."),

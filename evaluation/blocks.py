@@ -8,6 +8,8 @@ import numpy as np
 from ..packs.manifest import HeadlineRule
 
 TIES = "ties"
+ROWS = "rows"
+"""In place of a metric: each block's number of rows, where a track is a plain mean over rows."""
 
 
 @dataclass(frozen=True)
@@ -21,10 +23,31 @@ class BlockScores:
 
     def measures(self) -> list[tuple[str, str]]:
         """The (track, metric) pairs that a board shows."""
-        return [key for key in self.values if ":" not in key[0] and key[1] != TIES]
+        return [key for key in self.scored() if ":" not in key[0]]
+
+    def scored(self) -> list[tuple[str, str]]:
+        """Every (track or slice, metric) that has a value in some block."""
+        return [
+            key
+            for key, runs in self.values.items()
+            if key[1] not in (TIES, ROWS) and not np.isnan(runs).all()
+        ]
+
+    def units(self, track: str, metric: str) -> np.ndarray:
+        """A value for each run and block, whose plain mean over blocks is the score.
+
+        Where blocks differ in weight, each one's distance from the score is scaled by its weight.
+        The spread of these units is then that of the weighted mean.
+        """
+        values, rows = self.values[track, metric], self.values.get((track, ROWS))
+        if rows is None:
+            return values
+        weights = np.nan_to_num(rows) / np.nan_to_num(rows).mean(axis=1, keepdims=True)
+        score = (weights * np.nan_to_num(values)).mean(axis=1, keepdims=True)
+        return score + weights * np.nan_to_num(values - score)
 
     def headline(self, rule: HeadlineRule) -> np.ndarray:
-        return np.mean([self.values[track, rule.metric] for track in rule.tracks], axis=0)
+        return np.mean([self.units(track, rule.metric) for track in rule.tracks], axis=0)
 
     def subset(self, blocks: np.ndarray) -> "BlockScores":
         return BlockScores({key: runs[:, blocks] for key, runs in self.values.items()})

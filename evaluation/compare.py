@@ -58,7 +58,7 @@ def compare_blocks(pack: Pack, a: BlockScores, b: BlockScores, part: Part) -> Co
             ("headline", rule.metric), a.headline(rule), b.headline(rule), design, shown
         ),
         tracks=[
-            _difference(key, a.values[key], b.values[key], design, shown) for key in a.measures()
+            _difference(key, a.units(*key), b.units(*key), design, shown) for key in a.measures()
         ],
         conservative=design.conservative,
     )

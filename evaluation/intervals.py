@@ -46,7 +46,7 @@ class Design:
     def of(cls, pack: Pack) -> "Design":
         if pack.manifest.graphs > 1:
             return cls(cells=pack.graph_table["cell"].to_numpy())
-        return cls(stream=pack.manifest.task_record.streams)
+        return cls(stream=pack.manifest.blocks_follow_time)
 
     def subset(self, blocks: np.ndarray) -> "Design":
         return Design(self.stream, None if self.cells is None else self.cells[blocks])

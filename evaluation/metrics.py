@@ -69,7 +69,7 @@ def ranking_metrics(
     owner = blocks[positives]
 
     def mean(values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        return _ratio(np.bincount(owner, values, count), np.bincount(owner, weights, count))
+        return ratio(np.bincount(owner, values, count), np.bincount(owner, weights, count))
 
     return {
         MRR.name: mean(1 / ranks),
@@ -93,8 +93,8 @@ def node_metrics(
     involved = actual + tally(predicted)
     f1 = 2 * right / np.maximum(involved, 1)
     return {
-        ACCURACY.name: _ratio(right.sum(1), actual.sum(1)),
-        MACRO_F1.name: _ratio(f1.sum(1), (involved > 0).sum(1)),
+        ACCURACY.name: ratio(right.sum(1), actual.sum(1)),
+        MACRO_F1.name: ratio(f1.sum(1), (involved > 0).sum(1)),
     }
 
 
@@ -178,5 +178,5 @@ def _row_sums(matrix: Array, xp: Array) -> Array:
     return xp.sum(matrix, axis=1, dtype=xp.int64)
 
 
-def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return np.divide(part, whole, out=np.full(len(whole), np.nan), where=whole > 0)

@@ -13,10 +13,11 @@ from ..packs.manifest import Manifest
 from ..packs.pack import Pack
 from ..packs.progress import Progress, silent, tracked
 from ..packs.tasks.records import Rows, Track
+from ..submissions.formats import format_of
 from ..submissions.predictions import PredictionsLike, aligned
 from ..submissions.report import Part, Report
 from .backend import NUMPY, Backend, choose_backend
-from .blocks import BlockScores
+from .blocks import ROWS, BlockScores
 from .summary import summarise
 
 
@@ -66,31 +67,33 @@ def score_blocks(
     progress: Progress = silent,
 ) -> dict[Part, BlockScores]:
     """Per-block metrics of validated `values`, one file of answers at a time."""
-    info = pack.manifest.split(split)
-    table = f"answers/{split}"
+    manifest, expected, table = pack.manifest, format_of(pack.manifest, split), f"answers/{split}"
     results = {part: BlockScores({}) for part in parts}
     pieces = tracked(pack.store.pieces(table), "Scoring", len(pack.store.shards(table)), progress)
     for answers in pieces:
-        for part, name, track, rows in _selections(answers, pack.manifest, parts):
-            slots = rows["query_id"].to_numpy() - info.first_query_id
+        slots = answers["query_id"].to_numpy() - expected.info.first_query_id
+        judge = manifest.task_record.judge
+        judged = [judge(run, slots, answers, expected, backend) for run in values]
+        numbers = answers.select([f.name for f in answers.schema if pa.types.is_integer(f.type)])
+        for part, name, track, chosen in _selections(answers, manifest, parts):
+            rows = numbers.filter(chosen)
             blocks = rows["block"].to_numpy()
             first = int(blocks.min())
             span = slice(first, int(blocks.max()) + 1)
-            for run, run_values in enumerate(values):
-                metrics = track.measure(run_values[slots], rows, blocks - first, backend)
+            for run, run_values in enumerate(judged):
+                metrics = track.measure(run_values[chosen], rows, blocks - first, backend)
+                if manifest.graphs > 1:  # every graph of a grid weighs the same
+                    metrics.pop(ROWS, None)
                 for metric, per_block in metrics.items():
-                    blank = np.full((len(values), info.blocks), np.nan)
+                    blank = np.full((len(values), expected.info.blocks), np.nan)
                     results[part].values.setdefault((name, metric), blank)[run, span] = per_block
     return results
 
 
 def _selections(
     answers: pa.Table, manifest: Manifest, parts: Sequence[Part]
-) -> Iterator[tuple[Part, str, Track, pa.Table]]:
+) -> Iterator[tuple[Part, str, Track, np.ndarray]]:
     """The rows of each part and track, and of each slice of a track, named as in `random:new`."""
-    numbers = answers.select(
-        [field.name for field in answers.schema if pa.types.is_integer(field.type)]
-    )
     in_part = {part: _matching(answers, {} if part == "all" else {"part": part}) for part in parts}
     slices: dict[str, Rows] = {"": {}}
     slices |= {f":{name}": rows for name, rows in manifest.task_record.slices.items()}
@@ -99,7 +102,7 @@ def _selections(
         in_track = _matching(answers, {"track": track.name} if track.rows is None else track.rows)
         for part, suffix in product(parts, slices):
             if (chosen := in_track & in_part[part] & in_slice[suffix]).any():
-                yield part, track.name + suffix, track, numbers.filter(chosen)
+                yield part, track.name + suffix, track, chosen
 
 
 def _matching(answers: pa.Table, rows: Rows) -> np.ndarray:

@@ -45,7 +45,7 @@ def summarise(
     tracks: TrackScores = defaultdict(dict)
     intervals: dict[str, dict[str, Interval]] = defaultdict(dict)
     for track, metric in scores.measures():
-        measured = measure(scores.values[track, metric], design, shown)
+        measured = measure(scores.units(track, metric), design, shown)
         tracks[track][metric], intervals[track][metric] = measured
     value, interval = measure(scores.headline(rule), design, shown)
     return Report(
@@ -71,15 +71,15 @@ def summarise(
 
 def _slices(scores: BlockScores) -> dict[str, TrackScores]:
     slices: dict[str, TrackScores] = defaultdict(lambda: defaultdict(dict))
-    for (name, metric), runs in scores.values.items():
-        track, _, kind = name.partition(":")
-        if metric == TIES:
-            continue
-        named = (
-            {kind: runs}
-            if kind
-            else {f"{PERIOD}{i}": run for i, run in enumerate(periods(runs), 1)}
-        )
-        for label, values in named.items():
-            slices[label][track][metric] = float(np.nanmean(values))
+    for name, metric in scores.scored():
+        if kind := name.partition(":")[2]:
+            slices[kind][name.partition(":")[0]][metric] = float(
+                np.nanmean(scores.units(name, metric))
+            )
+    blocks = np.arange(next(iter(scores.values.values())).shape[1])
+    for number, own in enumerate(periods(blocks), start=1):
+        period = scores.subset(own)
+        for track, metric in period.measures():
+            value = float(np.nanmean(period.units(track, metric)))
+            slices[f"{PERIOD}{number}"][track][metric] = value
     return dict(sorted(slices.items()))

@@ -1,14 +1,27 @@
 """How each kind of track is measured. A track's record names one of these functions.
 
-Each gets one run's value for every row of the track, those rows of the answers, and their blocks,
-counted from 0.
+Each gets what the task's judge gave every row of the track in one run, those rows of the answers,
+and their blocks, counted from 0. A measure that also returns `ROWS` is a mean over rows, and not
+over blocks.
 """
 
 import numpy as np
 import pyarrow as pa
 
+from ..submissions.formats import PredictionFormat
 from .backend import Backend
 from .metrics import Metrics, binary_metrics, node_metrics, ranking_metrics
+
+
+def own_values(
+    values: np.ndarray,
+    slots: np.ndarray,
+    answers: pa.Table,
+    expected: PredictionFormat,
+    backend: Backend,
+) -> np.ndarray:
+    """The judge of tasks in which an answer gets the value of its query, whose place is `slots`."""
+    return values[slots]
 
 
 def measure_pairs(

@@ -59,6 +59,12 @@ def categories(codes: np.ndarray, names: tuple[str, ...] | list[str]) -> pa.Dict
     return pa.DictionaryArray.from_arrays(codes.astype(np.int8), pa.array(names), safe=False)
 
 
+def with_graph(index: int | None, columns: dict[str, Any]) -> dict[str, Any]:
+    """The columns behind one that holds the graph's number, if it has one."""
+    rows = len(next(iter(columns.values())))
+    return columns if index is None else {"graph": np.full(rows, index, np.int32), **columns}
+
+
 def fingerprint(*arrays: np.ndarray) -> str:
     """Of a graph and not of its file, so that one saved another way gives the same queries."""
     digest = hashlib.sha256()

@@ -68,7 +68,7 @@ def settle_secrecy(
     if answers == "hidden" and task.why_always_open:
         raise InputError(
             f"A {task.name} pack cannot hide its answers: {task.why_always_open}. "
-            "Leave out answers = hidden."
+            "Otherwise leave out answers = hidden."
         )
     if answers == "hidden" and seed is not None:
         raise InputError(

@@ -17,6 +17,8 @@ _EXPORTS = {
     "evaluate": "evaluation.scorer",
     "hypnf": "generators.hypnf.model",
     "load": "packs.load",
+    "recipe": "baselines.recipe",
+    "run": "evaluation.running.run",
     "write_predictions": "submissions.writer",
 }
 __all__ = [
@@ -30,13 +32,17 @@ __all__ = [
     "evaluate",
     "hypnf",
     "load",
+    "recipe",
+    "run",
     "write_predictions",
 ]
 
 if TYPE_CHECKING:
+    from .baselines.recipe import recipe
     from .errors import LinkboardError
     from .evaluation.causal import check_causal
     from .evaluation.compare import compare
+    from .evaluation.running.run import run
     from .evaluation.scorer import evaluate
     from .generators.hypnf.model import hypnf
     from .packs.graph import Graph

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
+from .durations import WHOLE_SPLIT, Window, duration_text
 from .metrics import metric_title
 
 if TYPE_CHECKING:
@@ -15,6 +16,10 @@ SHORTCUTS = {
     "step_source_count": "How often the source occurs in the step's queries",
     "given_away": "Share of positives with an end that has no training link",
     "chance": "Guessing by class frequency",
+    "no_ranking": "No ranking: all candidates tie",
+    "low_ids": "The lowest node ids first",
+    "queried_in_step": "Candidates that are queried in the same step first",
+    "unknown_end": "Share of links that are not scored, since an end was unknown at the cut-off",
 }
 MODEL_RULE = (
     "A score may depend only on its own query, the training and validation data, and earlier "
@@ -85,11 +90,20 @@ def graph_facts(manifest: "Manifest", links: str = "Links") -> dict[str, str]:
 
 
 def stream_facts(manifest: "Manifest") -> dict[str, str]:
+    """Where the answers are hidden, these describe the past alone."""
     s = manifest.statistics
     kind = "bipartite" if manifest.bipartite else "directed" if manifest.directed else "undirected"
+    past = " before the cut-off" * (manifest.answers == "hidden")
+    if manifest.graphs > 1:
+        return {
+            "Streams": f"{manifest.graphs:,} in {s['cells']:,} cells",
+            f"Events{past}": f"{s['events']:,} ({kind})",
+            "Nodes": f"{s['nodes']:,}",
+            "Step": "The last snapshot is the test, and the one before is validation",
+        }
     first, last = (_time(s[end], s["dated"]) for end in ("first_time", "last_time"))
     return {
-        "Events": f"{s['events']:,} ({kind}), on {s['pairs']:,} distinct pairs",
+        f"Events{past}": f"{s['events']:,} ({kind}), on {s['pairs']:,} distinct pairs",
         "Nodes": f"{s['nodes']:,}",
         "Time span": f"{first} to {last}, with {s['timestamps']:,} distinct times",
         "Repeated rows": f"{s['repeated_rows']:,}",
@@ -98,10 +112,28 @@ def stream_facts(manifest: "Manifest") -> dict[str, str]:
         "Split sizes": ", ".join(
             f"{count:,} {split}" for split, count in s["split_events"].items()
         ),
-        "Protocol": f"{manifest.protocol}; a step is {_step(s['window'])}, "
+        "Protocol": f"{manifest.protocol}; a step is {step_text(manifest)}, "
         f"and the test split has {s['steps']['test']:,}",
         **recurrence_facts(s),
     }
+
+
+def list_facts(manifest: "Manifest") -> dict[str, str]:
+    assert manifest.lists
+    which = "destination" if manifest.bipartite else "node"
+    lists = f"Up to {manifest.lists.top:,} rows for each query, ranked against every {which}"
+    return stream_facts(manifest) | {"Predictions": lists}
+
+
+def step_text(manifest: "Manifest") -> str:
+    """What a model predicts before it may see it."""
+    window: Window | None = manifest.statistics["window"]
+    if window is None:
+        return "200 events"
+    if window == WHOLE_SPLIT:
+        return "the whole split"
+    length = duration_text(float(window), manifest.statistics["dated"])
+    return f"a window of {length}" if window else "one timestamp"
 
 
 def recurrence_facts(indices: dict[str, float]) -> dict[str, str]:
@@ -111,12 +143,6 @@ def recurrence_facts(indices: dict[str, float]) -> dict[str, str]:
         "Reoccurrence": f"{indices['reoccurrence']:.3f}",
         "Surprise": f"{indices['surprise']:.3f}",
     }
-
-
-def _step(window: float | None) -> str:
-    if window is None:
-        return "200 events"
-    return f"a window of {window:,.6g}" if window else "one timestamp"
 
 
 def _time(value: float, dated: bool) -> str:

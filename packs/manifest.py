@@ -6,12 +6,13 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
 from ..errors import DamagedPackError, InputError, PackError, explain
+from .durations import WHOLE_SPLIT
 from .refs import MAX_NAME_LENGTH, MAX_VERSION, NAME_PATTERN
 from .tasks import TASKS
 from .tasks.records import Task, Track
 
 FIRST_FORMAT = 1
-NEWEST_FORMAT = 1
+NEWEST_FORMAT = 2
 MANIFEST_FILE = "manifest.json"
 MANIFEST_PATH = f"public/{MANIFEST_FILE}"
 MAX_QUERY_ID = 10**11
@@ -52,6 +53,15 @@ class HeadlineRule(BaseModel):
     tracks: list[str] = Field(description="The headline is the mean of the metric over these")
 
 
+class ListRule(BaseModel):
+    """What a prediction may list, in a task that ranks every candidate."""
+
+    top: int = Field(description="The most rows for one query")
+    first_candidate: int = Field(description="0, or in a bipartite graph the first destination")
+    nodes: list[int] = Field(description="For each graph; its candidates end below this id")
+    queries: dict[str, list[int]] = Field(description="For each split, how many each graph has")
+
+
 class Manifest(BaseModel):
     """A client may get this from a newer server, so no name in it comes from a closed list."""
 
@@ -72,6 +82,8 @@ class Manifest(BaseModel):
     protocol: TimeProtocol | str | None = None
     directed: bool = False
     bipartite: bool = False
+    # What format 1 lacks is left out when unset, so that a seed still gives the same digest.
+    lists: ListRule | None = Field(None, exclude_if=lambda rule: rule is None)
     statistics: dict[str, Any] = {}
     files: dict[FilePath, FileEntry] = {}
 
@@ -83,6 +95,12 @@ class Manifest(BaseModel):
         if name not in self.splits:
             raise InputError(f"There is no split '{name}' with queries. Use 'val' or 'test'.")
         return self.splits[name]
+
+    def split_of(self, query_id: int) -> str | None:
+        for name, info in self.splits.items():
+            if 0 <= query_id - info.first_query_id < info.queries:
+                return name
+        return None
 
     @property
     def task_record(self) -> Task:
@@ -101,6 +119,12 @@ class Manifest(BaseModel):
     def symmetric(self) -> bool:
         """Whether a pair's two ends are interchangeable."""
         return not self.directed and not self.bipartite
+
+    @property
+    def blocks_follow_time(self) -> bool:
+        """Whether blocks are consecutive runs of one stream, so that neighbours are alike."""
+        whole = self.statistics.get("window") == WHOLE_SPLIT
+        return self.task_record.streams and self.graphs == 1 and not whole
 
     @property
     def paths(self) -> list[str]:

@@ -13,6 +13,7 @@ class Metric:
 AUROC = Metric("auroc", "AU-ROC")
 AP = Metric("ap", "AP")
 MRR = Metric("mrr", "MRR")
+HITS_AT_1 = Metric("hits@1", "Hits@1")
 HITS_AT_10 = Metric("hits@10", "Hits@10")
 ACCURACY = Metric("accuracy", "Accuracy")
 MACRO_F1 = Metric("macro_f1", "Macro F1")

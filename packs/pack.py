@@ -37,7 +37,7 @@ class Pack:
 
     def public_view(self) -> "Pack":
         """The pack as a researcher sees it."""
-        return Pack(PackStore(self.store.public, None))
+        return Pack(self.store.public_view())
 
     def table(self, name: str) -> pd.DataFrame:
         """Any table of the pack by its folder's name, such as `graphs` or `nodes`."""
@@ -71,20 +71,39 @@ class Pack:
 
     def graph(self, index: int) -> Graph:
         self._require("graph()", streams=False)
-        if not 0 <= index < self.manifest.graphs:
-            raise InputError(f"{self.ref} has graphs 0 to {self.manifest.graphs - 1}, not {index}.")
+        self.require_graph(index)
         return Graph(self.store, self._graph_rows.slice(index, 1).to_pylist()[0])
 
     def graphs(self) -> Iterator[Graph]:
         self._require("graphs()", streams=False)
         return map(self.graph, range(self.manifest.graphs))
 
-    # Temporal packs
+    # Temporal and next-link packs
+
+    def one_stream(self, index: int) -> "Pack":
+        """One stream of a generated grid, as a pack of its own."""
+        self._require("one_stream()", streams=True)
+        self.require_graph(index)
+        return Pack(self.store.narrowed(index)) if self.manifest.graphs > 1 else self
+
+    def streams(self) -> Iterator["Pack"]:
+        """Each stream of the pack, in query order. An imported pack has just one."""
+        self._require("streams()", streams=True)
+        return map(self.one_stream, range(self.manifest.graphs))
 
     @property
     def num_nodes(self) -> int:
-        self._require("num_nodes", streams=True)
-        return self.manifest.statistics["nodes"]
+        """The number of nodes of a stream. Their ids start at 0."""
+        self._require_one_stream("num_nodes")
+        lists = self.manifest.lists
+        return lists.nodes[self.store.graph or 0] if lists else self.manifest.statistics["nodes"]
+
+    def candidates(self) -> np.ndarray:
+        """The ids, ascending, of all the nodes that a next-link prediction may list."""
+        if self.manifest.lists is None:
+            raise PackError(f"{self.ref} is a {self.task} pack, whose queries name both ends.")
+        self._require_one_stream("candidates()")
+        return np.arange(self.manifest.lists.first_candidate, self.num_nodes)
 
     def events(self, split: str | None = None) -> pd.DataFrame:
         """Events in time order: of `train`, `val` or `test`, or all that the source held."""
@@ -97,23 +116,36 @@ class Pack:
         return read_vectors(self.store, f"edge_features/{split}")
 
     def node_features(self) -> np.ndarray | None:
-        self._require("node_features()", streams=True)
+        self._require_one_stream("node_features()")
         return read_vectors(self.store, "node_features")
 
     def stream(self, split: str = "test") -> Iterator[Step]:
         """The split step by step: predict a step's queries, then learn from its events."""
-        self._require("stream()", streams=True)
+        self._require_one_stream("stream()")
         self.manifest.split(split)
         return iterate_steps(self.store, split)
 
     def to_pyg(self, sparse: bool = False) -> "TemporalData | PackDataset":
-        """A temporal pack as `TemporalData`; any other as a dataset of its graphs."""
+        """A stream as `TemporalData`; any other pack as a dataset of its graphs."""
         require_extra("models", "to_pyg()")
         from .pyg import PackDataset, temporal_data
 
         if self._streams:
+            self._require_one_stream("to_pyg()")
             return temporal_data(self.store)
         return PackDataset(self.manifest.graphs, lambda index: self.graph(index).to_pyg(sparse))
+
+    def require_graph(self, index: int) -> None:
+        if not 0 <= index < self.manifest.graphs:
+            raise InputError(f"{self.ref} has graphs 0 to {self.manifest.graphs - 1}, not {index}.")
+
+    def _require_one_stream(self, what: str) -> None:
+        self._require(what, streams=True)
+        if self.manifest.graphs > 1 and self.store.graph is None:
+            raise PackError(
+                f"{self.ref} holds {self.manifest.graphs:,} streams, each with its own {what}. "
+                "Loop over pack.streams(), or let linkboard.run do so."
+            )
 
     def _require(self, what: str, streams: bool) -> None:
         if self._streams != streams:

@@ -10,7 +10,7 @@ from scipy import sparse as sp
 from torch_geometric.data import Data, Dataset, TemporalData
 
 from .store import PackStore
-from .stream import VISIBLE_SPLITS, read_events, read_vectors
+from .stream import read_events, read_vectors, visible_splits
 
 __all__ = ["Data", "PackDataset", "TemporalData", "graph_data", "temporal_data"]
 
@@ -60,16 +60,17 @@ def sparse_tensor(matrix: sp.csr_array) -> torch.Tensor:
 
 def temporal_data(store: PackStore) -> TemporalData:
     """All that a model may stream. `step` counts within a split, and is -1 in training."""
-    parts = [read_events(store, split) for split in VISIBLE_SPLITS]
+    splits = visible_splits(store)
+    parts = [read_events(store, split) for split in splits]
     events = pd.concat([parts[0].assign(step=-1), *parts[1:]])
     owner = torch.repeat_interleave(torch.tensor([len(part) for part in parts]))
     columns = {"src": "src", "dst": "dst", "t": "time", "step": "step"}
     data = TemporalData(
         **{key: torch.tensor(events[name].to_numpy()) for key, name in columns.items()}
     )
-    for position, split in enumerate(VISIBLE_SPLITS):
+    for position, split in enumerate(splits):
         data[f"{split}_mask"] = owner == position
-    features = [read_vectors(store, f"edge_features/{split}") for split in VISIBLE_SPLITS]
+    features = [read_vectors(store, f"edge_features/{split}") for split in splits]
     present = [part for part in features if part is not None]
     # PyG's temporal models need a message, so a pack without features gets a zero.
     data.msg = torch.from_numpy(np.concatenate(present)) if present else torch.zeros(len(events), 1)

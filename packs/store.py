@@ -1,5 +1,6 @@
 """Finding and reading the tables of a pack on disk."""
 
+import copy
 import hashlib
 import json
 from collections.abc import Iterator
@@ -26,6 +27,9 @@ class PackStore:
         self.sealed = sealed
         self.manifest = Manifest.parse(content, public / MANIFEST_FILE)
         self.digest = hashlib.sha256(content).hexdigest()
+        self.graph: int | None = None
+        """If set, the tables hold this graph's rows alone."""
+        self._replaced: dict[str, pa.Table] = {}
         self._tables: dict[str, list[str]] = {}
         for path in sorted(self.manifest.files):
             self._tables.setdefault(path.rpartition("/")[0], []).append(path)
@@ -43,6 +47,21 @@ class PackStore:
             f"{folder} is not a pack: it has no {MANIFEST_FILE}. Give the folder that "
             "`linkboard download`, `import` or `generate` wrote; if that was interrupted, rerun it."
         )
+
+    def public_view(self) -> "PackStore":
+        return self._with(sealed=None)
+
+    def narrowed(self, graph: int) -> "PackStore":
+        return self._with(graph=graph)
+
+    def replacing(self, tables: dict[str, pa.Table], digest: str) -> "PackStore":
+        """Another pack, which differs from this one in `tables` and is held in memory."""
+        return self._with(_replaced=tables, digest=digest)
+
+    def _with(self, **changes: object) -> "PackStore":
+        view = copy.copy(self)
+        vars(view).update(changes)
+        return view
 
     def files(self) -> dict[Path, FileEntry]:
         """Every file of this view, with what the manifest says of it."""
@@ -77,6 +96,10 @@ class PackStore:
         return [self.locate(path) for path in paths]
 
     def pieces(self, table: str, columns: list[str] | None = None) -> Iterator[pa.Table]:
+        """The table, a file at a time."""
+        if (whole := self._in_one_piece(table)) is not None:
+            yield whole.select(columns or whole.column_names)
+            return
         for path in self.shards(table):
             with self._parquet(path) as file:
                 yield file.read(columns)
@@ -85,10 +108,20 @@ class PackStore:
         return pa.concat_tables(self.pieces(table, columns))
 
     def row_groups(self, table: str) -> Iterator[pa.Table]:
+        if (whole := self._in_one_piece(table)) is not None:
+            yield whole
+            return
         for path in self.shards(table):
             with self._parquet(path) as file:
                 for group in range(file.num_row_groups):
                     yield file.read_row_group(group)
+
+    def _in_one_piece(self, table: str) -> pa.Table | None:
+        if table in self._replaced or self.graph is None:
+            return self._replaced.get(table)
+        if table == "graphs":  # the one table with a row, and not a row group, for each graph
+            return self._with(graph=None).read(table).slice(self.graph, 1)
+        return self.read_graph(table, self.graph)
 
     def read_graph(self, table: str, graph: int) -> pa.Table:
         shard, group = divmod(graph, self.manifest.graphs_per_file)

@@ -18,7 +18,7 @@ class Step:
     queries: pd.DataFrame
     """Predict these first."""
     events: pd.DataFrame
-    """Then learn from these."""
+    """Then learn from these. There are none where the future is hidden."""
     edge_features: np.ndarray | None = None
 
 
@@ -29,11 +29,14 @@ def read_events(store: PackStore, split: str | None) -> pd.DataFrame:
         raise InputError(f"There is no split '{split}' with events. Use 'train', 'val' or 'test'.")
     # The paper protocol withholds some nodes' events from training; they still happened.
     parts = [
-        to_frame(store.read(f"events/{name}", ["event", "src", "dst", "time"])).assign(split=name)
+        to_frame(store.read(f"events/{name}"))
+        .drop(columns="step", errors="ignore")
+        .assign(split=name)
         for name in (*VISIBLE_SPLITS, "withheld")
         if store.has(f"events/{name}")
     ]
-    return pd.concat(parts).sort_values("event", ignore_index=True)
+    order = [name for name in ("graph", "event") if name in parts[0]]
+    return pd.concat(parts).sort_values(order, ignore_index=True)
 
 
 def read_vectors(store: PackStore, table: str) -> np.ndarray | None:
@@ -44,19 +47,39 @@ def read_vectors(store: PackStore, table: str) -> np.ndarray | None:
     return flat.reshape(len(column), -1)
 
 
+def visible_splits(store: PackStore) -> list[str]:
+    """Those whose events this view holds: all but a hidden test split."""
+    return [split for split in VISIBLE_SPLITS if store.has(f"events/{split}")]
+
+
 def iterate_steps(store: PackStore, split: str) -> Iterator[Step]:
-    events = read_events(store, split)
+    hidden = split not in visible_splits(store)
+    events = read_events(store, "val").iloc[:0] if hidden else read_events(store, split)
     features = read_vectors(store, f"edge_features/{split}")
     event_steps = events["step"].to_numpy()
-    # A row group of queries holds whole steps, so a long split is never in memory at once.
-    for group in store.row_groups(f"queries/{split}"):
-        queries = to_frame(group)
-        steps, starts = np.unique(queries["step"].to_numpy(), return_index=True)
-        for step, start, stop in zip(steps, starts, [*starts[1:], len(queries)], strict=True):
-            rows = slice(*np.searchsorted(event_steps, [step, step + 1]))
+    for queries, bounds in query_groups(store, split):
+        steps = queries["step"].to_numpy()[bounds[:-1]]
+        firsts, stops = np.searchsorted(event_steps, [steps, steps + 1]).tolist()
+        for at, step in enumerate(steps.tolist()):
+            rows = slice(firsts[at], stops[at])
             yield Step(
-                int(step),
-                queries.iloc[start:stop],
+                step,
+                queries.iloc[bounds[at] : bounds[at + 1]],
                 events.iloc[rows],
                 None if features is None else features[rows],
             )
+
+
+def query_groups(store: PackStore, split: str) -> Iterator[tuple[pd.DataFrame, list[int]]]:
+    """Runs of whole steps' queries, so that a long split is never in memory at once.
+
+    With each comes where its steps start, and where the last one ends.
+    """
+    for group in store.row_groups(f"queries/{split}"):
+        queries = to_frame(group)
+        yield queries, step_bounds(queries["step"].to_numpy()).tolist()
+
+
+def step_bounds(steps: np.ndarray) -> np.ndarray:
+    """Where each run of equal values starts, and where the last one ends."""
+    return np.flatnonzero(np.concatenate([[True], steps[1:] != steps[:-1], [True]]))

@@ -41,6 +41,10 @@ class PredictionFormat(ABC):
         """The same, for what has no ids and is in query order."""
 
     @abstractmethod
+    def to_python(self, values: np.ndarray) -> Any:
+        """Validated predictions in the form that users get, and can hand back."""
+
+    @abstractmethod
     def to_tables(self, values: np.ndarray) -> Iterator[pa.Table]:
         """Validated predictions as the rows of a file, a piece at a time."""
 

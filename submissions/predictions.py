@@ -15,7 +15,7 @@ from .formats import ID_COLUMN, ID_NAMES, format_of
 from .rows import PredictionRows
 
 PredictionsLike: TypeAlias = str | PathLike[str] | pd.DataFrame | np.ndarray | Any
-"""A file, a table with ids, or an array or tensor in query order."""
+"""A file, a table with ids, an array or tensor in query order, or a list of each step's."""
 
 MAX_COLUMNS = 64
 MAX_BYTES_PER_ROW = 1024
@@ -27,6 +27,8 @@ def aligned(manifest: Manifest, predictions: PredictionsLike, split: str) -> np.
     if isinstance(predictions, str | PathLike):
         return read_predictions(manifest, Path(predictions), split)
     expected = format_of(manifest, split)
+    if isinstance(predictions, list | tuple) and set(map(type, predictions)) == {pd.DataFrame}:
+        predictions = pd.concat(predictions)
     if isinstance(predictions, pd.Series) and predictions.index.name == ID_COLUMN:
         predictions = predictions.to_frame(expected.column)
     if not isinstance(predictions, pd.DataFrame):
@@ -56,4 +58,4 @@ def limits_for(manifest: Manifest) -> Limits:
 
 
 def _is_prediction_column(name: str) -> bool:
-    return name in ID_NAMES or bool(re.fullmatch(r"(score|label)(_?\d+)?", name))
+    return name in ID_NAMES or bool(re.fullmatch(r"(score|label)(_?\d+)?|dst", name))

@@ -51,7 +51,7 @@ class Validation:
         if known.all():
             return slice(None)
         self._unknown.add(~known, self.at_row, ids, positions)
-        self._other_split = self._other_split or self._split_of(int(ids[known.argmin()]))
+        self._other_split = self._other_split or self._manifest.split_of(int(ids[known.argmin()]))
         return known
 
     def finish(self, *faults: Fault) -> None:
@@ -83,12 +83,6 @@ class Validation:
             f"run from {first} to {first + self._info.queries - 1}. It was made for another pack "
             "or version, or its rows were renumbered. Take the ids from this version's queries."
         )
-
-    def _split_of(self, query_id: int) -> str | None:
-        for name, info in self._manifest.splits.items():
-            if 0 <= query_id - info.first_query_id < info.queries:
-                return name
-        return None
 
 
 def unusable_scores() -> Fault:

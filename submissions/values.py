@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from ..errors import PredictionError
@@ -36,7 +37,8 @@ class Scores(PredictionFormat):
         return self._collect(rows.batches([ids], runs), len(runs), validation)
 
     def from_python(self, predictions: Any) -> np.ndarray:
-        values, queries = as_numbers(predictions), self.info.queries
+        queries = self.info.queries
+        values = _joined(predictions, queries)
         runs = values.T if values.ndim == 2 else values[None]
         if runs.ndim != 2 or runs.shape[1] != queries or not 1 <= len(runs) <= MAX_RUNS:
             raise PredictionError(
@@ -49,16 +51,19 @@ class Scores(PredictionFormat):
         batch = [positions + self.info.first_query_id, *runs], positions
         return self._collect(iter([batch]), len(runs), Validation(self, "The array", "index"))
 
+    def to_python(self, values: np.ndarray) -> np.ndarray:
+        return (values[0] if len(values) == 1 else values.T).astype(self.stored_as, copy=False)
+
     def to_tables(self, values: np.ndarray) -> Iterator[pa.Table]:
         ids = self.info.first_query_id + np.arange(self.info.queries)
         numbered = [f"{self.column}_{run + 1}" for run in range(len(values))]
         names = numbered if len(values) > 1 else [self.column]
         yield pa.table([ids, *values.astype(self.stored_as, copy=False)], [ID_COLUMN, *names])
 
-    def _usable(self, run: np.ndarray) -> np.ndarray:
+    def usable(self, run: np.ndarray) -> np.ndarray:
         return np.isfinite(run)
 
-    def _unusable(self) -> Fault:
+    def unusable(self) -> Fault:
         return unusable_scores()
 
     def _run_columns(self, rows: PredictionRows) -> list[int]:
@@ -81,14 +86,14 @@ class Scores(PredictionFormat):
     def _collect(self, batches: Batches, runs: int, validation: Validation) -> np.ndarray:
         first, queries = self.info.first_query_id, self.info.queries
         values, seen = np.empty((runs, queries)), np.zeros(queries, bool)
-        unusable, missing = self._unusable(), missing_queries()
+        unusable, missing = self.unusable(), missing_queries()
         repeated = Fault(
             "Repeated query ids",
             "Write one row for each query, and check that no spreadsheet or float32 cast rounded "
             "the ids.",
         )
         for (ids, *columns), positions in batches:
-            usable = np.logical_and.reduce([*map(self._usable, columns)])
+            usable = np.logical_and.reduce([*map(self.usable, columns)])
             unusable.add(~usable, validation.at_row, ids, positions)
             known = validation.known_rows(ids, positions)
             ids, positions = ids[known], positions[known]
@@ -100,7 +105,18 @@ class Scores(PredictionFormat):
         absent = np.flatnonzero(~seen) + first
         missing.add(absent, "{}", absent)
         validation.finish(unusable, repeated, missing)
+        self._refuse_classes_as_runs(values)
         return values
+
+    def _refuse_classes_as_runs(self, values: np.ndarray) -> None:
+        """Two classes' logits would be scored as two runs, whose mean is chance."""
+        if len(values) == 2 and (correlation := _opposition(values)):
+            raise PredictionError(
+                f"The two columns of scores order the queries oppositely (rank correlation "
+                f"{correlation:.2f}), so they look like two classes' logits or probabilities, and "
+                "not like two runs. Pass only the column for a link, usually the second: "
+                "scores[:, 1]. For logits, pass scores[:, 1] - scores[:, 0]."
+            )
 
 
 class Labels(Scores):
@@ -109,14 +125,44 @@ class Labels(Scores):
     column = "label"
     stored_as = np.int32
 
-    def _usable(self, run: np.ndarray) -> np.ndarray:
+    def usable(self, run: np.ndarray) -> np.ndarray:
         return (run >= 0) & (run < self.manifest.classes) & (run == np.trunc(run))
 
-    def _unusable(self) -> Fault:
+    def unusable(self) -> Fault:
         return Fault(
             f"Labels that are not whole numbers from 0 to {self.manifest.classes - 1}",
             "Give each node its predicted class, not a probability.",
         )
+
+    def _refuse_classes_as_runs(self, values: np.ndarray) -> None:
+        if len(values) > 1 and self.info.queries >= 20 and (values.sum(axis=0) == 1).all():
+            raise PredictionError(
+                "Each row holds a single 1 among zeros, so the columns look like classes, and not "
+                "like runs. Pass each node's class: predictions.argmax(axis=1)."
+            )
+
+
+def _joined(predictions: Any, queries: int) -> np.ndarray:
+    """One array, also from a list of each step's or graph's."""
+    if not isinstance(predictions, list | tuple) or not predictions or not np.ndim(predictions[0]):
+        return as_numbers(predictions)
+    parts = [np.atleast_1d(as_numbers(part)) for part in predictions]
+    if len(parts) == queries and len({part.shape for part in parts}) == 1:
+        return np.stack(parts).reshape(queries, -1)  # each query's runs
+    if len(widths := {part.shape[1:] for part in parts}) > 1:
+        raise PredictionError(
+            f"The arrays in the list have {len(widths)} different numbers of columns. Give each "
+            "step's scores the same shape: (queries,), or (queries, runs)."
+        )
+    return np.concatenate(parts)
+
+
+def _opposition(runs: np.ndarray) -> float | None:
+    """The rank correlation of two runs, if it is too far below zero for chance or a poor model."""
+    sample = pd.DataFrame(runs[:, :: 1 + runs.shape[1] // 10_000].T)
+    correlation = sample.corr("spearman").iloc[0, 1]
+    limit = np.clip(5 / np.sqrt(len(sample)), 0.5, 0.99)
+    return correlation if len(sample) >= 10 and correlation < -limit else None
 
 
 def _repeats(slots: np.ndarray) -> np.ndarray:

@@ -31,9 +31,12 @@ class Recurrence:
 
     @classmethod
     def of_pack(cls, pack: Pack, bin_width: float | None = None) -> "Recurrence":
+        """Where the test split is hidden, validation stands in for it."""
         events = pack.events()
         src, dst, times = (events[name].to_numpy() for name in ("src", "dst", "time"))
-        return cls.of(src, dst, times, int((events["split"] != "test").sum()), bin_width)
+        return cls.of(
+            src, dst, times, int((events["split"] != events["split"].iloc[-1]).sum()), bin_width
+        )
 
     @classmethod
     def of(

@@ -15,41 +15,44 @@ from .recurrence import DAY, Recurrence
 from .style import COLOURS, GREY, new_figure
 
 _TET_ROWS, _TET_COLUMNS = 450, 900
-_KINDS = {"Before the test split only": "#8d959e", "Both": COLOURS[0], "Test only": COLOURS[1]}
+_KINDS = {"Earlier only": "#8d959e", "Both": COLOURS[0], "{} only": COLOURS[1]}
 
 
 def stream_figures(pack: Pack, graph: int | None, bin_width: float | None) -> Figures:
-    recurrence, dated = Recurrence.of_pack(pack, bin_width), pack.manifest.statistics["dated"]
+    stream = pack.one_stream(graph or 0)
+    recurrence, dated = Recurrence.of_pack(stream, bin_width), pack.manifest.statistics["dated"]
+    last = "Test" if stream.store.has("events/test") else "Validation"
+    which = f" Stream {graph or 0}." * (pack.manifest.graphs > 1)
     return {
         "tea.png": (
-            "Temporal edge appearance: distinct pairs in each time bin, repeated and new.",
-            partial(tea_figure, recurrence, dated),
+            "Temporal edge appearance: distinct pairs in each time bin, repeated and new." + which,
+            partial(tea_figure, recurrence, dated, last),
         ),
         "tet.png": (
-            "Temporal edge traffic: when each pair occurs, in order of first appearance.",
-            partial(tet_figure, recurrence, dated),
+            "Temporal edge traffic: when each pair occurs, in order of first appearance." + which,
+            partial(tet_figure, recurrence, dated, last),
         ),
     }
 
 
-def tea_figure(recurrence: Recurrence, dated: bool) -> Figure:
+def tea_figure(recurrence: Recurrence, dated: bool, last: str = "Test") -> Figure:
     figure, ((axes,),) = new_figure(7.2, 4)
     new, repeated = recurrence.appearances()
     edges = np.arange(len(new) + 1)
     axes.stairs(repeated + new, edges, baseline=repeated, fill=True, color=COLOURS[1], label="New")
     axes.stairs(repeated, edges, fill=True, color=GREY, label="Repeated")
     axes.set_ylabel("Distinct pairs")
-    _time_axis(axes, recurrence, dated)
+    _time_axis(axes, recurrence, dated, last)
     figure.legend(loc="outside upper left", ncols=3, frameon=False)
     return figure
 
 
-def tet_figure(recurrence: Recurrence, dated: bool) -> Figure:
+def tet_figure(recurrence: Recurrence, dated: bool, last: str = "Test") -> Figure:
     """A picture of fixed size whatever the stream's: a row of pixels stands for many pairs."""
     figure, ((axes,),) = new_figure(7.2, 4.6)
-    first, last = recurrence.first_and_last()
+    first, final = recurrence.first_and_last()
     pairs, bins = len(first), int(recurrence.bin.max()) + 1
-    rank = np.argsort(np.lexsort((last, first)))
+    rank = np.argsort(np.lexsort((final, first)))
     rows, columns = min(pairs, _TET_ROWS), min(bins, _TET_COLUMNS)
     pixel = (rank[recurrence.pair] * rows // pairs) * columns + recurrence.bin * columns // bins
     kind = (recurrence.in_test.astype(int) + ~recurrence.before)[recurrence.pair]
@@ -66,8 +69,8 @@ def tet_figure(recurrence: Recurrence, dated: bool) -> Figure:
         interpolation="nearest",
     )
     axes.set_ylabel("Pairs, by first and then last appearance")
-    _time_axis(axes, recurrence, dated)
-    handles = [Patch(color=colour, label=label) for label, colour in _KINDS.items()]
+    _time_axis(axes, recurrence, dated, last)
+    handles = [Patch(color=colour, label=label.format(last)) for label, colour in _KINDS.items()]
     figure.legend(
         handles=[*handles, *axes.lines],
         loc="outside upper left",
@@ -78,10 +81,10 @@ def tet_figure(recurrence: Recurrence, dated: bool) -> Figure:
     return figure
 
 
-def _time_axis(axes: Any, recurrence: Recurrence, dated: bool) -> None:
+def _time_axis(axes: Any, recurrence: Recurrence, dated: bool, last: str) -> None:
     start, width = recurrence.start, recurrence.bin_width
     axes.axvline(
-        (recurrence.test_start - start) / width, color="#222", ls="--", lw=1, label="Test starts"
+        (recurrence.test_start - start) / width, color="#222", ls="--", lw=1, label=f"{last} starts"
     )
     axes.set_xlim(0, recurrence.bin.max() + 1)
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))

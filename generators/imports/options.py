@@ -8,6 +8,7 @@ from ...packs.manifest import Openness
 from ...packs.tasks import TASKS, find_task
 from ...packs.tasks.records import Shares
 from ...tables import DateOrder
+from ..next_link.build import MAX_TOP
 from ..temporal.events import TemporalOptions
 
 
@@ -30,8 +31,12 @@ class ImportOptions:
     description: str = ""
     licence: str | None = None
     credit: str | None = None
+    top: int | None = None
+    """The most rows that a next-link prediction may have for one query."""
 
     def __post_init__(self) -> None:
+        if self.top is not None and not 1 <= self.top <= MAX_TOP:
+            raise InputError(f"--top must be from 1 to {MAX_TOP:,}, not {self.top}.")
         usual = TemporalOptions()
         given = {
             "--features": self.features,
@@ -41,6 +46,8 @@ class ImportOptions:
             "--bipartite": self.bipartite,
             "--protocol": self.temporal.protocol != usual.protocol,
             "--window": self.temporal.window is not None,
+            "--cut-offs": self.temporal.cut_offs,
+            "--top": self.top,
             "--negatives": self.temporal.ranking_negatives != usual.ranking_negatives,
         }
         for flag, is_given in given.items():

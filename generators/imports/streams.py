@@ -8,6 +8,8 @@ import numpy as np
 from ...packs.progress import Progress
 from ...tables import NumberReader, read_times
 from ..identity import Identity, categories, fingerprint
+from ..next_link.build import TOP, write_next_link_pack
+from ..next_link.drafts import draft_stream
 from ..temporal.build import write_temporal_pack
 from ..temporal.events import Events
 from .archive import unpacked
@@ -23,13 +25,35 @@ def import_temporal(
     events, notes = read_events(path, options)
     progress(f"Reading {path.name}", 1, 1)
     content = fingerprint(events.src, events.dst, events.time)
-    identity = identity.with_settings(**vars(options.temporal), content=content)
+    identity = identity.with_settings(**options.temporal.settings(), content=content)
     write_temporal_pack(out, identity, events, options.temporal, progress)
+    return notes
+
+
+def import_next_link(
+    path: Path, out: Path, identity: Identity, options: ImportOptions, progress: Progress
+) -> list[str]:
+    log, notes = read_log(path, options)
+    progress(f"Reading {path.name}", 1, 1)
+    draft = draft_stream(log, options.temporal, identity.hidden)
+    identity = identity.with_settings(
+        task=identity.task.name,
+        window=draft.window,
+        cut_offs=options.temporal.cut_offs,
+        content=fingerprint(draft.public.src, draft.public.dst, draft.public.time),
+    )
+    write_next_link_pack(out, identity, [draft], 1, options.top or TOP, progress)
     return notes
 
 
 def read_events(path: Path, options: ImportOptions) -> tuple[Events, list[str]]:
     """The events, and notes for the host on how the file was understood."""
+    log, notes = read_log(path, options)
+    return log.with_ordered_pairs(), notes
+
+
+def read_log(path: Path, options: ImportOptions) -> tuple[Events, list[str]]:
+    """The same, with undirected pairs still as the file wrote them."""
     with unpacked(path) as (table, label):
         columns = read_edge_columns(table, options.columns, temporal=True, label=label)
         assert columns.time is not None
@@ -41,9 +65,8 @@ def read_events(path: Path, options: ImportOptions) -> tuple[Events, list[str]]:
     if not bipartite:
         notes += doubtful_sides(nodes["name"], src, dst)
     undirected = options.undirected or columns.roles.undirected
-    if undirected and not bipartite:
-        src, dst = np.minimum(src, dst), np.maximum(src, dst)
-    elif not bipartite and columns.roles.time == 0 and columns.time.source.header is None:
+    like_contacts = columns.roles.time == 0 and columns.time.source.header is None
+    if like_contacts and not undirected and not bipartite:
         notes.append(
             "Read as directed. For contacts, as in SocioPatterns' lists, pass --undirected."
         )

@@ -13,7 +13,7 @@ from ...packs.manifest import SPLITS, Split, SplitInfo
 from ...packs.progress import Progress, tracked
 from ...packs.writer import GRAPHS_PER_FILE, PackWriter, writing_pack
 from ..audit import Audit
-from ..identity import Identity, categories
+from ..identity import Identity, categories, with_graph
 from .drafts import LONE_GRAPH_BLOCKS, GraphDraft, SplitDraft, deal
 
 
@@ -35,7 +35,7 @@ def write_static_pack(
         for index, graph in enumerate(tracked(graphs, "Building graphs", count, progress)):
             for sealed, tables in ((False, graph.tables), (True, graph.sealed_tables)):
                 for name, columns in tables.items():
-                    writer.append(name, _with_graph(index, columns), sealed)
+                    writer.append(name, with_graph(index, columns), sealed)
             for split, info in splits.items():
                 _write_split(writer, identity, (index, count), split, graph.splits[split], info)
             audit.absorb(graph.audit)
@@ -94,7 +94,7 @@ def _write_split(
 ) -> None:
     index, count = place
     ids = np.arange(len(draft.labels)) + info.first_query_id + info.queries
-    writer.append(f"queries/{split}", {"query_id": ids, **_with_graph(index, draft.queries)})
+    writer.append(f"queries/{split}", {"query_id": ids, **with_graph(index, draft.queries)})
     blocks, hands = np.full(len(ids), index, np.int32), 1
     if count == 1:
         units = draft.labels.sum() if draft.binary else len(ids)
@@ -121,8 +121,3 @@ def _write_split(
     writer.append(f"answers/{split}", answers, sealed)
     info.queries += len(ids)
     info.blocks += hands
-
-
-def _with_graph(index: int, columns: dict[str, Any]) -> dict[str, Any]:
-    rows = len(next(iter(columns.values())))
-    return {"graph": np.full(rows, index, np.int32), **columns}

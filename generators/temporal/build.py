@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 
-from ...evaluation.diagnostics.recurrence import Recurrence
+from ...errors import InputError
+from ...packs.durations import WHOLE_SPLIT
 from ...packs.manifest import SPLITS, HeadlineRule, SplitInfo
 from ...packs.parallel import ordered_map
 from ...packs.progress import Progress, tracked
 from ...packs.writer import PackWriter, writing_pack
 from ..audit import Audit
 from ..identity import Identity
+from .event_tables import EventWriter, stream_statistics
 from .events import Events, TemporalOptions
 from .negatives import History, Negatives, NegativeSampler
 from .schedule import Schedule, split_points, window_for, withheld_events
@@ -32,7 +32,12 @@ def write_temporal_pack(
     progress: Progress,
     parameters: Sequence[str] = (),
 ) -> None:
-    val_start, test_start = split_points(events.time)
+    if options.window == WHOLE_SPLIT:
+        raise InputError(
+            "A temporal pack cannot take the whole split as one step: its queries would give the "
+            "links away. For a forecast from a cut-off, pass --task next-link."
+        )
+    val_start, test_start = split_points(events.time, options.cut_offs)
     window = window_for(options, events.time, val_start, test_start)
     schedules = {
         "val": Schedule.of(events.time, val_start, test_start, window),
@@ -47,7 +52,10 @@ def write_temporal_pack(
     }
     history, audit = History(events), Audit()
     with writing_pack(out) as writer:
-        _write_events(writer, events, rows, schedules)
+        tables = EventWriter(writer)
+        for split, chosen in rows.items():
+            tables.write_split(split, events, chosen, schedules.get(split))
+        tables.write_other_tables(events)
         splits = {
             split: _write_split(
                 writer, identity, events, history, options, split, schedules[split], audit, progress
@@ -57,6 +65,8 @@ def write_temporal_pack(
         audit.write(writer, hidden=False)
         fill = splits["test"].fill
         headline = [track for track in fill if track != "ranking" and fill[track] <= 0.5]
+        sizes = {split: len(chosen) for split, chosen in rows.items()}
+        statistics = stream_statistics(events, history.pair, sizes, schedules, test_start)
         identity.finish(
             writer,
             tracks=options.tracks,
@@ -66,35 +76,8 @@ def write_temporal_pack(
             protocol=options.protocol,
             directed=events.directed,
             bipartite=events.bipartite,
-            statistics=_statistics(events, history, rows, schedules) | {"window": window},
+            statistics=statistics | {"window": window},
         )
-
-
-def _write_events(
-    writer: PackWriter, events: Events, rows: dict[str, np.ndarray], schedules: dict[str, Schedule]
-) -> None:
-    for split, chosen in rows.items():
-        ends = {
-            "src": events.src[chosen].astype(np.int32),
-            "dst": events.dst[chosen].astype(np.int32),
-        }
-        step = {"step": schedules[split].step} if split in schedules else {}
-        writer.append(
-            f"events/{split}", {"event": chosen, **step, **ends, "time": events.time[chosen]}
-        )
-        if events.edge_features is not None and len(chosen):
-            _write_vectors(writer, f"edge_features/{split}", events.edge_features, chosen)
-    if events.node_features is not None:
-        _write_vectors(writer, "node_features", events.node_features, np.arange(events.num_nodes))
-    for sealed, tables in ((False, events.tables), (True, events.sealed_tables)):
-        for name, columns in tables.items():
-            writer.append(name, columns, sealed)
-
-
-def _write_vectors(writer: PackWriter, table: str, matrix: np.ndarray, rows: np.ndarray) -> None:
-    for piece in np.array_split(rows, 1 + len(rows) * matrix.shape[1] // 2**23):
-        flat = matrix[piece].astype(np.float32).ravel()
-        writer.append(table, {"values": pa.FixedSizeListArray.from_arrays(flat, matrix.shape[1])})
 
 
 def _write_split(
@@ -137,26 +120,3 @@ def _write_split(
     return SplitInfo(
         first_query_id=first_id, queries=queries, blocks=schedule.block[-1] + 1, fill=fill
     )
-
-
-def _statistics(
-    events: Events, history: History, rows: dict[str, np.ndarray], schedules: dict[str, Schedule]
-) -> dict[str, Any]:
-    identical = pd.DataFrame({"pair": history.pair, "time": events.time}).duplicated()
-    recurrence = Recurrence.of(events.src, events.dst, events.time, schedules["test"].start)
-    return {
-        "events": len(events),
-        "nodes": events.num_nodes,
-        "pairs": len(history.pair_keys),
-        "timestamps": int(np.count_nonzero(np.diff(events.time))) + 1,
-        "first_time": events.time[0].item(),
-        "last_time": events.time[-1].item(),
-        "dated": events.dated,
-        "repeated_rows": int(identical.sum()),
-        "self_loops": int(np.count_nonzero(events.src == events.dst)),
-        "edge_features": 0 if events.edge_features is None else events.edge_features.shape[1],
-        "node_features": 0 if events.node_features is None else events.node_features.shape[1],
-        "split_events": {split: len(chosen) for split, chosen in rows.items()},
-        "steps": {split: schedule.steps for split, schedule in schedules.items()},
-        **recurrence.indices(),
-    }

@@ -1,12 +1,15 @@
 """A stream of events, and the choices that turn it into a benchmark."""
 
 import math
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from typing import Any, get_args
 
 import numpy as np
 
 from ...errors import InputError, refuse_unknown
+from ...packs.durations import EACH_TIMESTAMP, WHOLE_SPLIT, Window
 from ...packs.manifest import TimeProtocol
 
 RANKING_NEGATIVES = 20
@@ -15,7 +18,7 @@ MAX_RANKING_NEGATIVES = 1000
 
 @dataclass
 class Events:
-    """Sorted by time, with node ids from 0, and with src <= dst unless `directed`."""
+    """Sorted by time, with node ids from 0. A pack's undirected pairs have src <= dst."""
 
     src: np.ndarray
     dst: np.ndarray
@@ -39,24 +42,63 @@ class Events:
         """Whether any node may stand at either end, which in a bipartite graph none may."""
         return not self.directed and not self.bipartite
 
+    def with_ordered_pairs(self) -> "Events":
+        """With src <= dst, if the two ends are interchangeable."""
+        if not self.symmetric:
+            return self
+        return replace(self, src=np.minimum(self.src, self.dst), dst=np.maximum(self.src, self.dst))
+
+    def select(self, rows: slice | np.ndarray) -> "Events":
+        features = None if self.edge_features is None else self.edge_features[rows]
+        columns = {"src": self.src[rows], "dst": self.dst[rows], "time": self.time[rows]}
+        return replace(self, **columns, edge_features=features)  # type: ignore[arg-type]
+
 
 @dataclass(frozen=True)
 class TemporalOptions:
     protocol: TimeProtocol = "forecast"
-    window: float | None = None
-    """A forecast step's duration. By default it holds about 200 validation events."""
+    window: Window | None = None
+    """What a forecast step is. By default, a duration that holds about 200 validation events."""
     ranking_negatives: int = RANKING_NEGATIVES
+    cut_offs: tuple[float, float] | None = None
+    """When validation and test begin. By default, after 70% and 85% of the events."""
 
     def __post_init__(self) -> None:
         refuse_unknown([self.protocol], get_args(TimeProtocol), "protocol")
-        if self.window is not None and (self.protocol == "paper" or not 0 < self.window < math.inf):
+        if isinstance(self.window, str):
+            refuse_unknown([self.window], (EACH_TIMESTAMP, WHOLE_SPLIT), "window")
+        usable = isinstance(self.window, str | None) or 0 < self.window < math.inf
+        if self.window is not None and (self.protocol == "paper" or not usable):
             raise InputError("window must be a positive duration, and needs the forecast protocol.")
         if not 1 <= self.ranking_negatives <= MAX_RANKING_NEGATIVES:
             raise InputError(f"negatives must be from 1 to {MAX_RANKING_NEGATIVES:,}.")
         if self.protocol == "paper" and self.ranking_negatives != RANKING_NEGATIVES:
             raise InputError("The paper protocol has no ranking track. Leave out --negatives.")
 
+    def settings(self) -> dict[str, Any]:
+        """For the manifest. A pack without cut-offs keeps the digest that it always had."""
+        return {name: v for name, v in vars(self).items() if name != "cut_offs" or v is not None}
+
     @property
     def tracks(self) -> list[str]:
         ranking = ["ranking"] if self.protocol == "forecast" else []
         return ["random", "historical", "inductive", *ranking]
+
+
+def parse_cut_offs(text: str) -> tuple[float, float]:
+    """Two times as `VAL,TEST`: numbers in the log's unit, or ISO dates, in UTC unless they say."""
+    try:
+        val, test = (_time(part.strip()) for part in text.replace(";", ",").split(","))
+    except ValueError:
+        raise InputError(
+            f"--cut-offs cannot be '{text[:60]}'. Give the times at which validation and test "
+            "begin, as two numbers in the log's unit or two dates: 2024-05-01,2024-06-01T12:00."
+        ) from None
+    return val, test
+
+
+def _time(text: str) -> float:
+    if re.match(r"\d{4}-", text):
+        moment = datetime.fromisoformat(text)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return int(text) if text.isdecimal() else float(text)

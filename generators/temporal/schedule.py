@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...errors import InputError
+from ...packs.durations import EACH_TIMESTAMP, WHOLE_SPLIT, Window
 from .events import Events, TemporalOptions
 
 BATCH = 200
@@ -26,14 +27,14 @@ class Schedule:
     """With `step`, a value for each event from `start` to `stop`."""
 
     @classmethod
-    def of(cls, time: np.ndarray, start: int, stop: int, window: float | None) -> "Schedule":
+    def of(cls, time: np.ndarray, start: int, stop: int, window: Window | None) -> "Schedule":
         """Windows of `window`'s duration; without one, the paper's batches."""
         count = stop - start
         if window is None:
             step = block = np.arange(count) // BATCH
         else:
             own = time[start:stop]
-            windows = (own - own[0]) // window if window else own
+            windows = _window_numbers(own, window) if window else own
             step = np.cumsum(np.append(False, windows[1:] != windows[:-1]))
             block = np.arange(count) * max(1, round(count / BATCH)) // count
         bounds = start + np.searchsorted(step, np.arange(step[-1] + 2))
@@ -47,6 +48,14 @@ class Schedule:
     def steps(self) -> int:
         return len(self.during)
 
+    def opening_times(self, time: np.ndarray, window: Window | None) -> np.ndarray:
+        """When each step's window opens, which is at or before its first event."""
+        firsts = time[self.bounds[:-1]]
+        if not window or isinstance(window, str):
+            return firsts
+        opens = firsts[0] + _window_numbers(firsts, window) * window
+        return whole_if_possible(np.minimum(opens, firsts))
+
     def chunks(self, events: int) -> list[range]:
         """Runs of whole steps that hold about `events` events."""
         marks = np.arange(self.start, self.stop, events)
@@ -54,8 +63,19 @@ class Schedule:
         return [range(a, b) for a, b in zip(firsts, [*firsts[1:], self.steps], strict=True)]
 
 
-def split_points(time: np.ndarray) -> tuple[int, int]:
-    """Where validation and test begin: after the 0.70 and the 0.85 quantile of the times."""
+def whole_if_possible(times: np.ndarray) -> np.ndarray:
+    whole = times.dtype.kind == "f" and (times % 1 == 0).all() and np.abs(times).max() <= 2**53
+    return times.astype(np.int64) if whole else times
+
+
+def _window_numbers(times: np.ndarray, window: Window) -> np.ndarray:
+    return np.zeros(len(times)) if window == WHOLE_SPLIT else (times - times[0]) // float(window)
+
+
+def split_points(time: np.ndarray, cut_offs: tuple[float, float] | None = None) -> tuple[int, int]:
+    """Where validation and test begin: at the cut-offs, or after 70% and 85% of the times."""
+    if cut_offs:
+        return _at_cut_offs(time, cut_offs)
     quantiles = time[(len(time) - 1) * np.array([70, 85]) // 100] if len(time) else [0, 0]
     val, test = np.searchsorted(time, quantiles, "right").tolist()
     if not val < test < len(time):
@@ -68,8 +88,22 @@ def split_points(time: np.ndarray) -> tuple[int, int]:
     return val, test
 
 
-def window_for(options: TemporalOptions, time: np.ndarray, val: int, test: int) -> float | None:
+def _at_cut_offs(time: np.ndarray, cut_offs: tuple[float, float]) -> tuple[int, int]:
+    val, test = np.searchsorted(time, cut_offs).tolist()
+    if not 0 < val < test < len(time):
+        empty = "training" if not val else "validation" if val >= test else "test"
+        raise InputError(
+            f"The cut-offs {cut_offs[0]:.15g} and {cut_offs[1]:.15g} leave the {empty} split "
+            f"empty: the times run from {time[0]} to {time[-1]}. Give two rising times "
+            "between those, in the same unit. A date counts as seconds since 1970."
+        )
+    return val, test
+
+
+def window_for(options: TemporalOptions, time: np.ndarray, val: int, test: int) -> Window | None:
     """None under the paper protocol; zero if a step is one timestamp, as in a run of snapshots."""
+    if options.window == EACH_TIMESTAMP:
+        return 0.0
     if options.protocol == "paper" or options.window:
         return options.window
     window, gaps = float(time[test - 1] - time[val]) * BATCH / (test - val), np.diff(time[val:])

@@ -26,7 +26,7 @@ TASK = Task(
         *("adamic-adar", "degree", "common-neighbours", "feature-cosine", "oracle"),
         *("mlp", "hnn", "gcn", "hgcn", "gat"),
     ),
-    oracle=Code("baselines.oracle:links"),
+    oracle=Code("baselines.oracle:Links"),
     ceiling="ceiling on random",
     importer=Code("generators.imports.static_packs:import_links"),
     import_options=("--features", "--labels", "--split"),

@@ -22,7 +22,7 @@ TASK = Task(
         *("label-propagation", "majority", "oracle"),
         *("mlp", "hnn", "gcn", "hgcn", "gat"),
     ),
-    oracle=Code("baselines.oracle:nodes"),
+    oracle=Code("baselines.oracle:Nodes"),
     importer=Code("generators.imports.static_packs:import_nodes"),
     import_options=("--features", "--labels", "--split"),
     generator=Code("generators.hypnf.static_packs:generate_nodes"),

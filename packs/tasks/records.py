@@ -61,6 +61,10 @@ class Task:
     # Predictions and scores
     predictions: Code
     """The `PredictionFormat` that has its columns and validates them."""
+    asker: Code = Code("evaluation.running.asking:Asker")
+    """How `linkboard.run` gets those predictions from a model."""
+    judge: Code = Code("evaluation.tracks:own_values")
+    """Gives each row of the answers the one value that its tracks measure: a score, or a rank."""
     tracks: tuple[Track, ...]
     """The headline is the first metric of the first, unless a pack's builder chooses others."""
     slices: Mapping[str, Rows] = field(default_factory=dict)
@@ -74,6 +78,7 @@ class Task:
     baselines: tuple[str, ...]
     """The first is the one that a newcomer is told to try."""
     oracle: Code
+    """The model that knows the truth, made from the host's view of the pack."""
     ceiling: str | None = "ceiling"
     """What the board calls the oracle, if no entry can be expected to beat it."""
 

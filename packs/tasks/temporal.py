@@ -31,19 +31,31 @@ TASK = Task(
     correlates_with="edgebank",
     baselines=(
         *("edgebank-tw", "edgebank", "recency", "poptrack", "oracle"),
+        *("counts", "heuristic", "never-seen", "node-recency"),
         *("jodie", "dyrep", "tgn", "tgat", "cawn"),
     ),
-    oracle=Code("baselines.oracle:stream"),
+    oracle=Code("baselines.oracle:Streams"),
     ceiling=None,  # true probabilities are not the best answer to harder negatives
     importer=Code("generators.imports.streams:import_temporal"),
-    import_options=("--protocol", "--window", "--negatives", "--dates", "--bipartite"),
+    import_options=(
+        "--protocol",
+        "--window",
+        "--cut-offs",
+        "--negatives",
+        "--dates",
+        "--bipartite",
+    ),
     generator=Code("generators.hypnf.stream_packs:generate_temporal"),
     parameters=("snapshots", "persistence"),
     expected_queries=lambda nodes, links: 0.3 * links,
     one_graph=True,
     generated_answers="open",
-    why_always_open="a model must see each step after predicting it",
+    why_always_open="a model must see each step after predicting it. To hide a stream's future, "
+    "use the next-link task",
     facts=stream_facts,
     plots=Code("evaluation.diagnostics.stream_plots:stream_figures"),
     audit_note=PAIR_AUDIT_NOTE,
+    board_note="These tracks diagnose memorisation: whether a model tells a link from random "
+    "pairs, and from pairs that occurred before. Rules that forecast poorly, such as node-recency "
+    "and never-seen, can score well here. To rank forecasts, use a next-link pack.",
 )

@@ -7,11 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...baselines.registry import BASELINES, run_baseline, train_baseline
+from ...baselines.registry import BASELINES, baseline_values
 from ...baselines.training import Training
 from ...errors import LinkboardError
 from ...packs.progress import Progress
-from ...submissions.predictions import aligned
 from ...submissions.schemas import EntryDetails
 from ...submissions.writer import write_values
 from ..domain.baselines import piece_keys
@@ -23,8 +22,8 @@ from ..infra.services import Services
 
 def baseline(services: Services, claim: Claim, progress: Progress) -> None:
     name = claim.payload["model"]
-    predictions = run_baseline(name, services.pack(claim.subject), "test", progress)
-    with finishing(services, claim, submission=_enter(services, claim.subject, name, predictions)):
+    values = baseline_values(name, services.pack(claim.subject), "test", progress)
+    with finishing(services, claim, submission=_enter(services, claim.subject, name, values)):
         pass
 
 
@@ -38,8 +37,8 @@ def train(services: Services, claim: Claim, progress: Progress) -> None:
     result = {}
     with suppress(FileNotFoundError):  # another job has joined and removed them meanwhile
         if all(map(services.storage.exists, reversed(pieces))):
-            predictions = np.concatenate([_read_piece(services, key) for key in pieces])
-            result["submission"] = _enter(services, digest, name, predictions, training.flags())
+            values = np.concatenate([_read_piece(services, key) for key in pieces]).swapaxes(0, 1)
+            result["submission"] = _enter(services, digest, name, values, training.flags())
     with finishing(services, claim, **result):
         pass
     for key in pieces if result else ():
@@ -55,9 +54,10 @@ def _train_piece(
         training, device=services.settings.device.removeprefix("torch-"), checkpoints=kept
     )
     pack = services.pack(claim.payload["digest"])
-    predictions = train_baseline(claim.payload["model"], pack, "test", training, progress, graphs)
+    values = baseline_values(claim.payload["model"], pack, "test", progress, training, graphs)
     with services.workspace() as folder:
-        np.savez(path := folder / "piece.npz", predictions, allow_pickle=False)  # with a checksum
+        path = folder / "piece.npz"  # which has a checksum
+        np.savez(path, values.swapaxes(0, 1), allow_pickle=False)
         services.storage.put(claim.subject, path, move=True)
     shutil.rmtree(kept, ignore_errors=True)
 
@@ -76,9 +76,7 @@ def _read_piece(services: Services, key: str) -> np.ndarray:
             ) from error
 
 
-def _enter(
-    services: Services, digest: str, name: str, predictions: np.ndarray, flags: str = ""
-) -> str:
+def _enter(services: Services, digest: str, name: str, values: np.ndarray, flags: str = "") -> str:
     manifest = services.manifest(digest)
     command = f"linkboard baseline {name} {manifest.ref} --out predictions.csv {flags}"
     description = f"{BASELINES[name].description} Made by: {command}"
@@ -86,7 +84,7 @@ def _enter(
         row = session.get_one(PackRow, digest)
     with services.workspace() as folder:
         path = folder / "predictions.parquet"
-        write_values(manifest, aligned(manifest, predictions, "test"), path, "test")
+        write_values(manifest, values, path, "test")
         with path.open("rb") as file:
             details = EntryDetails(method=name, description=description)
             return accept(services, row, BASELINES_TEAM, details, file, path.stat().st_size).id

@@ -1,15 +1,20 @@
 """The temporal heuristics, against loops over Python containers and the authors' figures."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 
+import linkboard
 from benchmarks.edgebank import FILES, mean_scores, tolerance
-from linkboard.baselines.registry import run_baseline
+from linkboard.baselines.oracle import Streams
+from linkboard.baselines.registry import BASELINES, run_baseline
 from linkboard.generators.temporal import build
+from linkboard.packs.tasks.records import Code
 from tests.generators.making import imported, pairs, random_events, stream_of
 
-MODELS = ("edgebank", "edgebank-tw", "recency", "poptrack")
+MODELS = ("edgebank", "edgebank-tw", "recency", "poptrack", "never-seen", "node-recency")
 KINDS = {
     "forecast": {"window": 9, "negatives": 4},
     "undirected": {"window": 9, "negatives": 4, "undirected": True},
@@ -34,6 +39,7 @@ def by_hand(pack, split):
     for step in pack.stream(split):
         last = dict(zip(pairs(memory), memory["time"], strict=True))
         recent = set(pairs(memory[memory["time"] >= np.quantile(memory["time"], 0.85)]))
+        active = {n: t for pair, t in zip(pairs(memory), memory["time"], strict=True) for n in pair}
         popularity = np.zeros(pack.num_nodes)
         for age, (u, v) in enumerate(reversed(pairs(memory)), start=1):
             for node in (u, v) if both_ends else (v,):
@@ -41,7 +47,9 @@ def by_hand(pack, split):
         for (u, v), time in zip(pairs(step.queries), step.queries["time"], strict=True):
             recency = 1 / (1 + time - last[u, v]) if (u, v) in last else 0
             popular = popularity[v] * (popularity[u] if both_ends else 1)
-            rows.append(((u, v) in last, (u, v) in recent, recency, popular))
+            lately = 1 / (1 + time - min(active.get(node, -np.inf) for node in (u, v)))
+            seen = (u, v) in last
+            rows.append((seen, (u, v) in recent, recency, popular, not seen, lately))
         memory = pd.concat([memory, step.events])
     return dict(zip(MODELS, np.transpose(rows), strict=True))
 
@@ -52,41 +60,24 @@ def test_scores_equal_a_plain_loop(pack, split):
         np.testing.assert_allclose(run_baseline(model, pack, split), expected, err_msg=model)
 
 
-def check_blind_to_the_future(pack, monkeypatch, models):
-    """Rewire every event from the middle step on, and leave steps and queries as they are."""
-    events, read = pack.store.read("events/test"), type(pack.store).read
-    steps = events["step"].to_numpy()
-    cut, rng = steps.max() // 2, np.random.default_rng(0)
-    for end in ("src", "dst"):
-        nodes = events[end].to_numpy()
-        rewired = np.where(steps >= cut, rng.permutation(nodes), nodes)
-        events = events.set_column(events.column_names.index(end), end, [rewired])
-
-    def read_rewired(store, table, columns=None):
-        if table == "events/test":
-            return events.select(columns or events.column_names)
-        return read(store, table, columns)
-
-    original = {model: run_baseline(model, pack) for model in models}
-    monkeypatch.setattr(type(pack.store), "read", read_rewired)
-    earlier = pack.queries()["step"].to_numpy() <= cut
-    for model in models:
-        changed = run_baseline(model, pack) != original[model]
-        assert not changed[earlier].any(), model
-        assert changed[~earlier].any() or earlier.all(), model
+def model_of(name):
+    return Code(f"baselines.{BASELINES[name].model}").load()
 
 
-def test_later_events_never_change_an_earlier_score(pack, monkeypatch):
-    check_blind_to_the_future(pack, monkeypatch, MODELS)
+@pytest.mark.parametrize("name", [*MODELS, "heuristic", "counts"])
+def test_later_events_never_change_an_earlier_score(pack, name):
+    assert linkboard.check_causal(pack, model_of(name), steps=4).future_checked
 
 
 @pytest.mark.parametrize("file", ["enron.zip", "USLegis.zip"])
-def test_nor_do_they_in_real_streams(data, tmp_path, monkeypatch, file):
-    check_blind_to_the_future(imported(data / file, tmp_path), monkeypatch, MODELS)
+def test_nor_do_they_in_real_streams(data, tmp_path, file):
+    pack = imported(data / file, tmp_path, negatives=2)
+    for name in (*MODELS, "heuristic"):
+        assert linkboard.check_causal(pack, model_of(name), steps=4).future_checked
 
 
-def test_nor_do_they_change_the_oracles(stream_pack, monkeypatch):
-    check_blind_to_the_future(stream_pack, monkeypatch, ["oracle"])
+def test_nor_do_they_change_the_oracles(stream_pack):
+    assert linkboard.check_causal(stream_pack, partial(Streams, stream_pack)).future_checked
 
 
 @pytest.mark.parametrize("dataset", FILES)

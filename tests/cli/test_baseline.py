@@ -1,14 +1,16 @@
+import sys
+
 import pandas as pd
 import pytest
 
-from linkboard.baselines.neural.static import run as static
+from linkboard.baselines.neural.static.fit import TrainedNetwork
 
 TRAIN = ("baseline", "gcn", "tiny-link@1", "--epochs", 3, "--runs", 2, "--device", "cpu")
 
 
 def test_an_interrupted_baseline_resumes_to_the_same_file(run, monkeypatch, tmp_path):
     run(*TRAIN, "--processes", 1, "--out", "whole.csv")
-    fit, fitted = static.fit_graph, []
+    fit, fitted = TrainedNetwork.fit, []
 
     def fails_once(*arguments, **options):
         fitted.append(arguments)
@@ -16,7 +18,7 @@ def test_an_interrupted_baseline_resumes_to_the_same_file(run, monkeypatch, tmp_
             raise MemoryError
         return fit(*arguments, **options)
 
-    monkeypatch.setattr(static, "fit_graph", fails_once)
+    monkeypatch.setattr(TrainedNetwork, "fit", fails_once)
     run(*TRAIN, "--processes", 1, "--out", "resumed.csv", fails=True)
     assert not (tmp_path / "resumed.csv").exists()
     run(*TRAIN, "--processes", 1, "--out", "resumed.csv")
@@ -45,5 +47,48 @@ def test_any_number_of_processes_gives_the_same_predictions(run):
     ],
 )
 def test_what_cannot_run_is_refused_with_the_reason(run, arguments, said):
+    model, *options = arguments
+    assert said in run("baseline", model, "tiny-link@1", "--out", "x.csv", *options, fails=True)
+
+
+OWN_MODEL = """
+class Noise:
+    def __init__(self, seed, epochs=1):
+        self.value = seed + epochs
+
+    def fit(self, graph):
+        pass
+
+    def predict(self, queries):
+        return queries["src"] * self.value
+"""
+
+
+@pytest.fixture
+def own_module(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    (tmp_path / "my_module.py").write_text(OWN_MODEL)
+    yield
+    sys.modules.pop("my_module", None)
+
+
+def test_a_users_model_runs_from_its_module_or_an_entry_point(run, own_module, tmp_path, tiny):
+    (info := tmp_path / "mine-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: mine\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[linkboard.baselines]\nnoise = my_module:Noise\n")
+    for name in ("my_module:Noise", "my_module.py:Noise", "noise"):
+        run("baseline", name, "tiny-link@1", "--out", "x.csv", "--runs", 2, "--epochs", 5)
+        assert pd.read_csv("x.csv")["score_2"].tolist() == (6 * tiny.queries()["src"]).tolist()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (("my_module:Nose",), "cannot be imported"),
+        (("my_modul:Noise",), "cannot be imported"),
+        (("my_module:Noise", "--device", "cpu"), "no parameter `device`"),
+    ],
+)
+def test_a_users_model_that_cannot_run_is_refused(run, own_module, arguments, said):
     model, *options = arguments
     assert said in run("baseline", model, "tiny-link@1", "--out", "x.csv", *options, fails=True)

@@ -76,3 +76,80 @@ def test_a_check_that_could_not_fail_is_refused(pack):
         linkboard.check_causal(pack, dict)
     with pytest.raises(InputError, match="steps must be at least 1"):
         linkboard.check_causal(pack, Counts, steps=0)
+
+
+class LooksTestEventsUp(Counts):
+    def __init__(self, pack):
+        events = pack.events("test")
+        self.happened = set(zip(pairs(events), events["time"], strict=True))
+
+    def predict(self, queries):
+        return [key in self.happened for key in zip(pairs(queries), queries["time"], strict=True)]
+
+    def update(self, events):
+        pass
+
+
+class ReadsTheAnswers(LooksTestEventsUp):
+    def __init__(self, pack):
+        self.labels = pack.answers("test").groupby("query_id")["label"].max()
+
+    def predict(self, queries):
+        return self.labels.reindex(queries["query_id"], fill_value=0)
+
+
+class Index(LooksTestEventsUp):
+    """Counts a pair's events before the query's time, from an index of the whole stream."""
+
+    side = "left"
+
+    def __init__(self, pack):
+        self.times = pack.events().groupby(["src", "dst"])["time"].agg(list).to_dict()
+
+    def predict(self, queries):
+        asked = zip(pairs(queries), queries["time"], strict=True)
+        return [np.searchsorted(self.times.get(pair, []), time, self.side) for pair, time in asked]
+
+
+class IndexOffByOne(Index):
+    side = "right"
+
+
+@pytest.fixture(scope="module", params=["temporal", "next-link"])
+def by_event(request, tmp_path_factory):
+    events = random_events(0, events=600, times=100)
+    return stream_of(events, tmp_path_factory.mktemp("event"), task=request.param, window="event")
+
+
+@pytest.mark.parametrize("model", [LooksTestEventsUp, IndexOffByOne])
+def test_a_model_that_reads_the_future_from_its_pack_is_caught(by_event, model):
+    with pytest.raises(CausalityError, match="when the test events from step 0 on were changed"):
+        linkboard.check_causal(by_event, model)
+
+
+def test_so_is_one_that_reads_the_answers_or_its_own_window(pack):
+    for model in (ReadsTheAnswers, Index):
+        with pytest.raises(CausalityError, match="--window event"):
+            linkboard.check_causal(pack, model)
+
+
+def test_an_honest_index_of_the_whole_stream_passes(by_event):
+    assert "future of the test split was changed" in str(linkboard.check_causal(by_event, Index))
+
+
+def test_the_result_says_when_the_future_was_not_checked(by_event):
+    check = linkboard.check_causal(by_event, Counts)
+    assert not check.future_checked
+    assert "takes no `pack`" in str(check)
+
+
+def test_where_the_test_is_hidden_the_future_of_validation_is_changed(tmp_path):
+    hidden = stream_of(random_events(0), tmp_path, task="next-link", answers="hidden")
+    assert linkboard.check_causal(hidden, Index).future_split == "val"
+    with pytest.raises(CausalityError, match="val events"):
+        linkboard.check_causal(hidden, lambda pack: _primed(pack.events("val")))
+
+
+def _primed(events):
+    (model := Counts()).update(events)
+    return model

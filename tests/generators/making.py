@@ -16,7 +16,7 @@ SNAPSHOTS = {"snapshots": 12, "persistence": 0.5}
 
 
 def spec(task="link", realisations=1, **grid):
-    own = {"link": {}, "node": LABELS, "temporal": SNAPSHOTS}[task]
+    own = {"link": {}, "node": LABELS, "temporal": SNAPSHOTS, "next-link": SNAPSHOTS}[task]
     document = {"name": "small", "task": task, "realisations": realisations}
     return Spec.parse(document | {"grid": NETWORK | own | grid})
 
@@ -25,8 +25,8 @@ def generated(out, task="link", realisations=1, **grid):
     return generate(spec(task, realisations, **grid), out, seed=0)
 
 
-def imported(source, out, protocol="forecast", window=None, negatives=20, **options):
-    temporal = TemporalOptions(protocol, window, negatives)
+def imported(source, out, protocol="forecast", window=None, negatives=20, cut_offs=None, **options):
+    temporal = TemporalOptions(protocol, window, negatives, cut_offs)
     return import_pack(source, out, ImportOptions(temporal=temporal, **options))[0]
 
 
@@ -41,6 +41,10 @@ def stream_of(events, folder, **options):
     folder.mkdir(exist_ok=True)
     events.to_csv(folder / "events.csv", index=False)
     return imported(folder / "events.csv", folder / "pack", **options)
+
+
+def next_link_of(events, folder, **options):
+    return stream_of(events, folder, task="next-link", **options)
 
 
 def answered(pack, split="test"):

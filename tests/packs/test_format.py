@@ -134,8 +134,8 @@ def test_a_manifest_cannot_point_outside_its_folder(folder):
 
 
 def test_a_newer_format_asks_for_an_upgrade(folder):
-    edit_manifest(folder, format=2)
-    with pytest.raises(PackError, match=r"format 2.*Upgrade"):
+    edit_manifest(folder, format=99)
+    with pytest.raises(PackError, match=r"format 99.*Upgrade"):
         linkboard.load(folder)
 
 

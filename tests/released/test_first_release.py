@@ -83,9 +83,11 @@ def files(tiny, tmp_path_factory):
     return {method: str(folder / f"{method}.csv") for method in ("good", "poor")}
 
 
-def test_its_client_works_against_this_server(first_release, plain_site, tiny, files):
+def test_its_client_works_against_this_server(first_release, plain_site, tiny, tiny_next, files):
     plain_site.add(tiny)
+    plain_site.add(tiny_next)  # of a kind that it cannot read
     with serving(plain_site.app) as url, working(plain_site.services, ["score"]):
+        assert len(linkboard.Client(url).packs()) == 2
         seen = first_release(USE_THE_CLIENT, url=url, ref=tiny.ref, files=files)
     scores = {name: linkboard.evaluate(tiny, path).headline.value for name, path in files.items()}
     assert set(seen["names"]) <= set(linkboard.__all__)

@@ -41,6 +41,12 @@ def tiny_stream(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def tiny_next(tmp_path_factory):
+    """A hidden next-link pack of 16 streams."""
+    return tiny_pack(tmp_path_factory.mktemp("next"), tiny_spec("next-link", realisations=8))
+
+
+@pytest.fixture(scope="session")
 def postgres(tmp_path_factory):
     require_program("initdb")
     with Postgres(tmp_path_factory.mktemp("postgres"), durable=False) as server:

@@ -10,6 +10,7 @@ _GRIDS = {
     "link": _GRAPH | {"beta": [1.5, 3]},
     "node": _GRAPH | {"beta": [1.5, 3], "classes": 3, "alpha": 5},
     "temporal": _GRAPH | {"mean_degree": 4, "snapshots": 20, "persistence": 0.5},
+    "next-link": _GRAPH | {"nodes": 60, "snapshots": 7, "persistence": [0.1, 0.7]},
 }
 SWEEP = _FEATURES | {"beta_b": [1.5, 3], "mean_degree": [6, 12], "mean_features": [3, 6]}
 """With 4 realisations, enough graphs for every named region and for the β × β_b view."""

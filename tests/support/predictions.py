@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -14,6 +15,8 @@ import linkboard
 def guesses(pack, skill=1.0, seed=0):
     """Test predictions from the host's view: noise at skill 0, and ever closer to the answers."""
     rng, info = np.random.default_rng(seed), pack.manifest.splits["test"]
+    if pack.task == "next-link":
+        return _listed_guesses(pack, skill, rng)
     answers = pack.store.read("answers/test", ["query_id", "label"])
     truth = np.zeros(info.queries)
     truth[answers["query_id"].to_numpy() - info.first_query_id] = answers["label"].to_numpy()
@@ -21,6 +24,15 @@ def guesses(pack, skill=1.0, seed=0):
         knows = rng.random(info.queries) < skill / (1 + skill)
         return np.where(knows, truth, rng.integers(pack.manifest.classes, size=info.queries))
     return skill * truth + rng.normal(size=info.queries)
+
+
+def _listed_guesses(pack, skill, rng):
+    """The true links, in among the first eight candidates."""
+    noise = pd.DataFrame({"dst": pack.one_stream(0).candidates()[:8], "score": 0.0})
+    rows = [pack.answers("test")[["query_id", "dst"]].assign(score=float(skill))]
+    rows.append(pack.queries("test")[["query_id"]].merge(noise, how="cross"))
+    table = pd.concat(rows).drop_duplicates(["query_id", "dst"])
+    return table.assign(score=table["score"] + rng.normal(size=len(table)))
 
 
 def file_of(pack, values, suffix=".parquet"):

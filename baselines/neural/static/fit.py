@@ -1,6 +1,10 @@
-"""Training one network on one graph."""
+"""Training one network on one graph, by the HypNF paper's recipe."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
@@ -11,7 +15,7 @@ from ...training import Training
 from ..seeding import seeded
 from ..selection import EarlyStopping
 from .layers import Inputs
-from .network import Network
+from .network import Decoder, MakeModule, Network, OwnNetwork
 from .tasks import LinkTask, NodeTask
 
 EPOCHS = 5000
@@ -21,13 +25,17 @@ LEARNING_RATE = 0.01
 
 class Trainer:
     def __init__(
-        self, model: str, graph: Graph, split: str, device: torch.device, config: str = "default"
+        self, model: str | MakeModule, graph: Graph, device: torch.device, config: str = "default"
     ) -> None:
+        """`model` is the name of one of ours, or makes a user's module."""
         self.inputs = Inputs.of(graph, device)
-        self.task = (LinkTask if graph.labels is None else NodeTask)(graph, split, device)
-        self.network = Network(
-            model, self.inputs.features.shape[1], graph.num_classes, config == "paper"
-        ).to(device)
+        self.task = (LinkTask if graph.labels is None else NodeTask)(graph, device)
+        if isinstance(model, str):
+            width = self.inputs.features.shape[1]
+            self.network: Decoder = Network(model, width, graph.num_classes, config == "paper")
+        else:
+            self.network = OwnNetwork(model, graph)
+        self.network.to(device)
         self._optimiser = torch.optim.Adam(
             self.network.parameters(),
             LEARNING_RATE,
@@ -47,25 +55,42 @@ class Trainer:
             return self.task.quality(self.network, output), output
 
 
-def fit_graph(
-    model: str,
-    graph: Graph,
-    split: str,
-    seed: int,
-    training: Training,
-    progress: Progress = silent,
-) -> np.ndarray:
-    """The predictions of the epoch that was best on validation."""
-    device = torch_device(training.device)
-    stopping = EarlyStopping(training.epochs or EPOCHS, PATIENCE)
-    with seeded(device, seed, graph.index) as rng:
-        trainer = Trainer(model, graph, split, device, training.config)
-        while not stopping.done:
-            quality, output = trainer.epoch(rng)
-            if stopping.record(quality):
-                best, best_curvature = output, trainer.network.log_c.detach().clone()
-            progress(f"Training {model}, epochs", stopping.epoch, stopping.last_epoch)
-    stopping.require_best(model)
-    with torch.no_grad():
-        trainer.network.log_c.copy_(best_curvature)  # all that the decoder adds to the output
-        return trainer.task.predict(trainer.network, best)
+class TrainedNetwork:
+    """A model for `linkboard.run`, which predicts with the epoch that was best on validation."""
+
+    def __init__(
+        self, model: str | MakeModule, training: Training, seed: int, progress: Progress = silent
+    ) -> None:
+        self._model, self._training, self._seed, self._progress = model, training, seed, progress
+        self._name = model if isinstance(model, str) else "the module"
+
+    def fit(self, graph: Graph) -> None:
+        device = torch_device(self._training.device)
+        stopping = EarlyStopping(self._training.epochs or EPOCHS, PATIENCE)
+        with _one_thread(), seeded(device, self._seed, graph.index) as rng:
+            self._trainer = trainer = Trainer(self._model, graph, device, self._training.config)
+            while not stopping.done:
+                quality, output = trainer.epoch(rng)
+                if stopping.record(quality):
+                    self._best, curvature = output, trainer.network.log_c.detach().clone()
+                self._progress(
+                    f"Training {self._name}, epochs", stopping.epoch, stopping.last_epoch
+                )
+        stopping.require_best(self._name)
+        with torch.no_grad():
+            trainer.network.log_c.copy_(curvature)  # all that the decoder adds to the output
+
+    def predict(self, queries: pd.DataFrame) -> np.ndarray:
+        with _one_thread(), torch.no_grad():
+            return self._trainer.task.predict(self._trainer.network, self._best, queries)
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Tensors this small gain little from threads, and sums then never depend on the core count."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

@@ -1,9 +1,12 @@
 """Two layers of one kind, and the decoder for links."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ....packs.graph import Graph
 from . import poincare
 from .layers import Attention, Dense, Hyperbolic, Inputs, Layer
 from .pairs import squared_gaps
@@ -13,8 +16,52 @@ HEADS = 4
 _FERMI_RADIUS = 2
 
 
-class Network(nn.Module):
-    """Embeddings for the link task; given `classes`, logits for the node task.
+MakeModule = Callable[[int, int], nn.Module]
+"""Given the numbers of inputs and outputs."""
+
+
+class Decoder(nn.Module):
+    """A network gives embeddings for the link task or, if there are classes, logits for nodes."""
+
+    hyperbolic = False
+    weight_decay = 0.0005
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.log_c = nn.Parameter(torch.zeros(()))
+
+    def embed(self, output: Tensor) -> Tensor:
+        if self.hyperbolic:
+            return poincare.exp0(output, self.log_c.exp())
+        return output / output.norm(dim=1, keepdim=True).clamp(min=1)
+
+    def link_logits(self, points: Tensor, pairs: Tensor) -> Tensor:
+        """The log-odds of 1 / (1 + exp(d² - 2))."""
+        if self.hyperbolic:
+            return _FERMI_RADIUS - poincare.squared_distances(points, pairs, self.log_c.exp())
+        return _FERMI_RADIUS - squared_gaps(points, pairs)
+
+
+class OwnNetwork(Decoder):
+    """A user's module, which gets dense features and both directions of each link."""
+
+    x: Tensor
+    edge_index: Tensor
+
+    def __init__(self, make_module: MakeModule, graph: Graph) -> None:
+        super().__init__()
+        data, self.classes = graph.to_pyg(), graph.num_classes
+        self.register_buffer("x", torch.eye(graph.num_nodes) if data.x is None else data.x)
+        self.register_buffer("edge_index", data.edge_index)
+        self.module = make_module(self.x.shape[1], self.classes or WIDTH)
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        output = self.module(self.x, self.edge_index)
+        return output if self.classes else self.embed(output)
+
+
+class Network(Decoder):
+    """One of the HypNF paper's five.
 
     `as_published` keeps two habits of the authors' code that their recipe does not mention: torch's
     small initial weights and a ReLU on the embeddings. They cost MLP, GCN and GAT on links.
@@ -28,7 +75,6 @@ class Network(nn.Module):
         self.uses_links, self.hyperbolic = model not in ("mlp", "hnn"), model in ("hnn", "hgcn")
         self.weight_decay = 0.0005 if self.uses_links else 0.001
         self.activation = functional.relu if self.uses_links else nn.Identity()
-        self.log_c = nn.Parameter(torch.zeros(()))
         self.first = self._layer(features, WIDTH, HEADS)
         if not classes:
             self.second = self._layer(WIDTH, WIDTH, HEADS)
@@ -44,17 +90,7 @@ class Network(nn.Module):
         output = self.second(self.activation(self.first(inputs.features, inputs)), inputs)
         if self.classes:
             return output
-        if self.as_published:
-            output = self.activation(output)
-        if self.hyperbolic:
-            return poincare.exp0(output, self.log_c.exp())
-        return output / output.norm(dim=1, keepdim=True).clamp(min=1)
-
-    def link_logits(self, points: Tensor, pairs: Tensor) -> Tensor:
-        """The log-odds of 1 / (1 + exp(d² - 2))."""
-        if self.hyperbolic:
-            return _FERMI_RADIUS - poincare.squared_distances(points, pairs, self.log_c.exp())
-        return _FERMI_RADIUS - squared_gaps(points, pairs)
+        return self.embed(self.activation(output) if self.as_published else output)
 
     def _layer(self, inner: int, outer: int, heads: int) -> Layer:
         if self.hyperbolic:

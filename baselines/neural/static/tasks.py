@@ -9,13 +9,13 @@ from torch.nn import functional
 from ....evaluation.compiled import kernel
 from ....packs.graph import Graph
 from ..selection import LinkValidation
-from .network import Network
+from .network import Decoder
 
 _REDRAWS = 32
 
 
 class LinkTask:
-    def __init__(self, graph: Graph, split: str, device: torch.device) -> None:
+    def __init__(self, graph: Graph, device: torch.device) -> None:
         self._device, self._nodes = device, graph.num_nodes
         adjacency = graph.adjacency()
         adjacency.sort_indices()
@@ -24,27 +24,26 @@ class LinkTask:
         self._labels = (torch.arange(2 * len(graph.edges)) < len(graph.edges)).float().to(device)
         self._validation = LinkValidation(graph)
         self._validation_pairs = self._ends(self._validation.queries)
-        self._asked = self._ends(graph.queries(split))
 
-    def loss(self, network: Network, points: Tensor, rng: np.random.Generator) -> Tensor:
+    def loss(self, network: Decoder, points: Tensor, rng: np.random.Generator) -> Tensor:
         _draw_negatives(self._pairs, *self._links, rng)
         logits = network.link_logits(points, torch.from_numpy(self._pairs).to(self._device))
         # The recipe adds the positives' mean to the negatives', which sets weight decay's share.
         return 2 * functional.binary_cross_entropy_with_logits(logits, self._labels)
 
-    def quality(self, network: Network, points: Tensor) -> float:
+    def quality(self, network: Decoder, points: Tensor) -> float:
         scores = network.link_logits(points, self._validation_pairs)
         return self._validation.quality(scores.cpu().numpy())
 
-    def predict(self, network: Network, points: Tensor) -> np.ndarray:
-        return network.link_logits(points, self._asked).double().sigmoid().cpu().numpy()
+    def predict(self, network: Decoder, points: Tensor, queries: pd.DataFrame) -> np.ndarray:
+        return network.link_logits(points, self._ends(queries)).double().sigmoid().cpu().numpy()
 
     def _ends(self, queries: pd.DataFrame) -> Tensor:
         return torch.from_numpy(np.stack([queries["src"], queries["dst"]])).to(self._device)
 
 
 class NodeTask:
-    def __init__(self, graph: Graph, split: str, device: torch.device) -> None:
+    def __init__(self, graph: Graph, device: torch.device) -> None:
         def tensor(values: np.ndarray | pd.Series) -> Tensor:
             return torch.from_numpy(np.array(values)).to(device)
 
@@ -52,18 +51,17 @@ class NodeTask:
         known = np.flatnonzero(graph.labels >= 0)
         self._train = tensor(known), tensor(graph.labels[known])
         self._validation = tensor(graph.queries("val")["node"]), tensor(graph.targets("val"))
-        self._asked = tensor(graph.queries(split)["node"])
 
-    def loss(self, network: Network, logits: Tensor, rng: np.random.Generator) -> Tensor:
+    def loss(self, network: Decoder, logits: Tensor, rng: np.random.Generator) -> Tensor:
         nodes, labels = self._train
         return functional.cross_entropy(logits.index_select(0, nodes), labels)
 
-    def quality(self, network: Network, logits: Tensor) -> float:
+    def quality(self, network: Decoder, logits: Tensor) -> float:
         nodes, labels = self._validation
         return float((logits[nodes].argmax(1) == labels).float().mean())
 
-    def predict(self, network: Network, logits: Tensor) -> np.ndarray:
-        return logits[self._asked].argmax(1).cpu().numpy()
+    def predict(self, network: Decoder, logits: Tensor, queries: pd.DataFrame) -> np.ndarray:
+        return logits.argmax(1).cpu().numpy()[queries["node"]]
 
 
 @kernel

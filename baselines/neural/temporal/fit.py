@@ -6,18 +6,17 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from scipy import special
 
 from ....evaluation.backend import torch_device
+from ....evaluation.running.checkpoints import load_arrays, save_arrays
 from ....packs.pack import Pack
 from ....packs.progress import Progress, silent
 from ...training import Training
-from ..checkpoints import load_arrays, save_arrays
 from ..seeding import seeded
 from ..selection import EarlyStopping, LinkValidation
 from .cawn import Cawn
 from .config import Config, config_for
-from .loop import score_split, train_epoch
+from .loop import Forecaster, train_epoch
 from .memory import DyRep, Jodie, Tgn
 from .model import TemporalModel
 from .tgat import Tgat
@@ -32,26 +31,20 @@ MODELS: dict[str, Callable[[Timeline, Config], TemporalModel]] = {
 }
 
 
-def predict_stream(
-    name: str, pack: Pack, split: str, training: Training, progress: Progress
-) -> np.ndarray:
-    """Predictions of shape (queries, runs)."""
+def trained_model(
+    name: str, training: Training, pack: Pack, seed: int, progress: Progress = silent
+) -> Forecaster:
     device, config = torch_device(training.device), config_for(name, training.config)
     config = replace(config, epochs=training.epochs or config.epochs)
-    timeline, queries = Timeline.of(pack, split), pack.queries(split)
-    validation = LinkValidation(pack)
-    runs = []
-    for seed in training.seeds:
-        with seeded(device, seed):
-            model = MODELS[name](timeline, config).to(device)
-        fit(model, validation, seed, training.checkpoint(pack.digest, name, seed), progress)
-        runs.append(special.expit(score_split(model, split, queries, progress)))
-    return np.column_stack(runs)
+    with seeded(device, seed):
+        model = MODELS[name](Timeline.of(pack), config).to(device)
+    fit(model, pack, seed, training.checkpoint(pack.digest, name, seed), progress)
+    return Forecaster(model, pack.manifest)
 
 
 def fit(
     model: TemporalModel,
-    validation: LinkValidation,
+    pack: Pack,
     seed: int,
     checkpoint: Path | None = None,
     progress: Progress = silent,
@@ -60,6 +53,7 @@ def fit(
     name, config = type(model).__name__.lower(), model.config
     optimiser = torch.optim.Adam(model.parameters(), config.learning_rate, fused=True)
     stopping = EarlyStopping(config.epochs, config.patience)
+    validation = LinkValidation(pack)
     best: dict[str, np.ndarray] = {}
     if kept := load_arrays(checkpoint):
         best = _resume(kept, model, optimiser, stopping)
@@ -69,7 +63,8 @@ def fit(
         # Seeding each epoch by itself makes a resumed run the same as an unbroken one.
         with seeded(model.edge_features.device, seed, stopping.epoch + 1) as rng:
             train_epoch(model, optimiser, rng, label, progress)
-        if stopping.record(validation.quality(score_split(model, "val", validation.queries))):
+        scores = Forecaster(model, pack.manifest).log_odds("val", validation.queries)
+        if stopping.record(validation.quality(scores)):
             best = _arrays("best", model.state_dict())
         save_arrays(checkpoint, best | _snapshot(model, optimiser, stopping))
     stopping.require_best(name)

@@ -5,10 +5,12 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import torch
+from scipy import special
 from torch.nn import functional
 
+from ....packs.manifest import Manifest
 from ....packs.progress import Progress, silent, tracked
-from ....packs.stream import VISIBLE_SPLITS
+from ....packs.stream import VISIBLE_SPLITS, step_bounds
 from .config import BATCH
 from .model import TemporalModel
 
@@ -62,17 +64,28 @@ def score_step(
     return torch.cat([model(src[at], dst[at], time[at]) for at in pieces]).double().cpu().numpy()
 
 
-def score_split(
-    model: TemporalModel, split: str, queries: pd.DataFrame, progress: Progress = silent
-) -> np.ndarray:
-    """The log-odds of `queries`, which are in step order."""
-    replay_until(model, split)
-    stops = model.timeline.bounds[split][1:]
-    rows = np.searchsorted(queries["step"], np.arange(len(stops) + 1))
-    columns = [queries[name].to_numpy() for name in ("src", "dst", "time")]
-    scores = np.empty(len(queries))
-    for step in tracked(range(len(stops)), "Predicting, steps", len(stops), progress):
-        asked = slice(rows[step], rows[step + 1])
-        scores[asked] = score_step(model, *(column[asked] for column in columns))
-        model.observe(int(stops[step]))
-    return scores
+class Forecaster:
+    """A trained network as a model for `linkboard.run`. It is asked steps in their order."""
+
+    indexes_whole_stream = True
+
+    def __init__(self, model: TemporalModel, manifest: Manifest) -> None:
+        self._model, self._manifest, self._split = model, manifest, ""
+
+    def predict(self, queries: pd.DataFrame) -> np.ndarray:
+        split = self._manifest.split_of(int(queries["query_id"].iloc[0])) or "test"
+        return special.expit(self.log_odds(split, queries))
+
+    def log_odds(self, split: str, queries: pd.DataFrame) -> np.ndarray:
+        model, bounds = self._model, self._model.timeline.bounds[split]
+        if split != self._split:
+            replay_until(model, split)
+            self._split, self._step = split, 0
+        steps, *columns = (queries[name].to_numpy() for name in ("step", "src", "dst", "time"))
+        scores = np.empty(len(queries))
+        for start, stop in pairwise(step_bounds(steps)):
+            for observed in range(self._step, steps[start]):
+                model.observe(int(bounds[observed + 1]))
+            self._step = steps[start]
+            scores[start:stop] = score_step(model, *(column[start:stop] for column in columns))
+        return scores

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from ....packs.pack import Pack
-from ....packs.stream import VISIBLE_SPLITS
-from ...event_history import EventHistory
+from ....packs.stream import visible_splits
+from ...streams.history import EventHistory
 from .config import BATCH
 
 
@@ -25,14 +25,9 @@ class Timeline:
     node_features: np.ndarray
 
     @classmethod
-    def of(cls, pack: Pack, split: str) -> "Timeline":
-        """All events up to the end of `split`."""
-        splits = VISIBLE_SPLITS[: VISIBLE_SPLITS.index(split) + 1]
-        histories = {name: EventHistory.of(pack, name) for name in splits[1:]}
-        bounds = {
-            name: np.append(history.known, len(history.time)) for name, history in histories.items()
-        }
-        history, trained = histories[split], int(bounds["val"][0])
+    def of(cls, pack: Pack) -> "Timeline":
+        history, splits = EventHistory.of(pack), visible_splits(pack.store)
+        bounds, trained = dict(history.bounds), int(history.bounds["val"][0])
         strict = pack.manifest.protocol == "forecast"
         bounds["train"] = _training_steps(history.time[:trained], bounds["val"], strict)
         parts = [part for name in splits if (part := pack.edge_features(name)) is not None]

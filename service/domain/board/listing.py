@@ -33,6 +33,8 @@ class BoardQuery(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     mean_features: float | None = None
     classes: float | None = None
     alpha: float | None = None
+    snapshots: float | None = None
+    persistence: float | None = None
 
     @model_validator(mode="before")
     @classmethod

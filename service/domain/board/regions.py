@@ -23,6 +23,8 @@ PARAMETER_NAMES = {
     "mean_features": "Mean features",
     "classes": "Classes",
     "alpha": "α (homophily)",
+    "snapshots": "Snapshots",
+    "persistence": "Persistence",
 }
 _SHORTHANDS = {
     "Sparse graphs": {"mean_degree": min},

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from linkboard.baselines.neural.temporal.loop import Forecaster
 from linkboard.generators.hypnf.build import generate
 from linkboard.generators.hypnf.spec import Spec
 from linkboard.generators.imports.build import import_pack
@@ -21,6 +22,10 @@ def static_pack(folder, task, realisations=1, features=FEATURES):
 @pytest.fixture(scope="session")
 def static_packs(tmp_path_factory):
     return {task: static_pack(tmp_path_factory.mktemp(task), task) for task in ("link", "node")}
+
+
+def score_split(model, split, queries):
+    return Forecaster(model, manifest=None).log_odds(split, queries)
 
 
 def popular_events(count=3000):

@@ -6,10 +6,11 @@ import linkboard
 from linkboard.baselines.neural.static.fit import Trainer
 from linkboard.baselines.neural.temporal.config import config_for
 from linkboard.baselines.neural.temporal.fit import MODELS
-from linkboard.baselines.neural.temporal.loop import score_split
 from linkboard.baselines.neural.temporal.timeline import Timeline
 from linkboard.baselines.registry import run_baseline
 from linkboard.baselines.training import Training
+
+from .conftest import score_split
 
 
 @pytest.mark.parametrize("task", ["link", "node"])
@@ -18,7 +19,7 @@ def test_static_models_compute_the_same_and_learn(cuda, static_packs, model, tas
     pack, losses = static_packs[task], []
     for device in ("cpu", cuda):
         torch.manual_seed(0)
-        trainer = Trainer(model, pack.graph(0), "test", torch.device(device))
+        trainer = Trainer(model, pack.graph(0), torch.device(device))
         output = trainer.network.eval()(trainer.inputs)
         losses.append(trainer.task.loss(trainer.network, output, np.random.default_rng(0)))
     assert losses[1].is_cuda
@@ -30,7 +31,7 @@ def test_static_models_compute_the_same_and_learn(cuda, static_packs, model, tas
 @pytest.mark.parametrize("name", MODELS)
 def test_temporal_models_compute_the_same_learn_and_resume(cuda, popular_pack, name, tmp_path):
     torch.manual_seed(0)
-    model = MODELS[name](Timeline.of(popular_pack, "val"), config_for(name, "default"))
+    model = MODELS[name](Timeline.of(popular_pack), config_for(name, "default"))
     queries = popular_pack.queries("val")
     on_cpu = score_split(model, "val", queries)
     assert score_split(model.to(cuda), "val", queries) == pytest.approx(on_cpu, abs=1e-4)

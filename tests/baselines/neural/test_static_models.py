@@ -3,10 +3,10 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from torch_geometric.nn.models import GraphSAGE
 
 import linkboard
-from linkboard.baselines.neural.static import run
-from linkboard.baselines.neural.static.fit import Trainer
+from linkboard.baselines.neural.static.fit import TrainedNetwork, Trainer
 from linkboard.baselines.registry import run_baseline
 from linkboard.baselines.training import Training
 from linkboard.generators.imports.build import import_pack
@@ -27,7 +27,7 @@ def test_each_model_learns(static_packs, model, task):
 @pytest.mark.parametrize("model", ["gcn", "gat", "hgcn"])
 def test_only_the_authors_settings_rectify_the_embeddings(static_packs, model):
     trainers = (
-        Trainer(model, static_packs["link"].graph(0), "test", torch.device("cpu"), config)
+        Trainer(model, static_packs["link"].graph(0), torch.device("cpu"), config)
         for config in ("paper", "default")
     )
     paper, ours = (trainer.epoch(np.random.default_rng(0))[1] for trainer in trainers)
@@ -61,25 +61,37 @@ def test_runs_are_the_seeds_in_turn_and_leave_the_callers_state_alone(static_pac
 def test_a_pack_resumes_where_it_stopped(tmp_path, monkeypatch):
     pack = static_pack(tmp_path / "pack", "link", realisations=4)
     whole = run_baseline("gcn", pack, training=Training(epochs=3, device="cpu"))
-    training, fit_graph, fitted = (
+    training, fit, fitted = (
         Training(epochs=3, device="cpu", checkpoints=tmp_path),
-        run.fit_graph,
+        TrainedNetwork.fit,
         [],
     )
 
-    def counted(model, graph, *rest):
+    def counted(model, graph):
         fitted.append(graph.index)
         if len(fitted) == 3:
             raise KeyboardInterrupt
-        return fit_graph(model, graph, *rest)
+        return fit(model, graph)
 
-    monkeypatch.setattr(run, "fit_graph", counted)
+    monkeypatch.setattr(TrainedNetwork, "fit", counted)
     with pytest.raises(KeyboardInterrupt):
         run_baseline("gcn", pack, training=training)
-    training.checkpoint(pack.digest, "gcn", "test", 0, 1).write_bytes(b"PK\x03\x04 cut short")
+    next(tmp_path.glob("*.npz")).write_bytes(b"PK\x03\x04 cut short")
     assert np.array_equal(run_baseline("gcn", pack, training=training), whole)
-    assert fitted == [0, 1, 2, 1, 2, 3]
+    assert fitted in ([0, 1, 2, 0, 2, 3], [0, 1, 2, 1, 2, 3])
     assert not np.array_equal(run_baseline("hgcn", pack, training=training), whole)
+
+
+@pytest.mark.parametrize("task", ["link", "node"])
+def test_a_users_module_learns_by_the_recipe(static_packs, task):
+    sage = linkboard.recipe(
+        lambda inputs, outputs: GraphSAGE(inputs, 16, 2, outputs, 0.2), epochs=60
+    )
+    scores = linkboard.run(static_packs[task], sage, runs=2)
+    report = linkboard.evaluate(static_packs[task], scores)
+    assert report.headline.value > 0.85
+    assert task == "node" or not np.array_equal(*scores.T)
+    assert np.array_equal(linkboard.run(static_packs[task], sage, seed=1), scores[:, 1])
 
 
 def test_without_features_graph_models_run_and_feature_models_say_why_not(tmp_path):

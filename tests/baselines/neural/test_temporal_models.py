@@ -9,12 +9,12 @@ import linkboard
 from linkboard.baselines.neural.temporal.config import config_for
 from linkboard.baselines.neural.temporal.fit import MODELS
 from linkboard.baselines.neural.temporal.index import NeighbourIndex
-from linkboard.baselines.neural.temporal.loop import replay_until, score_split, score_step
+from linkboard.baselines.neural.temporal.loop import replay_until, score_step
 from linkboard.baselines.neural.temporal.timeline import Timeline
 from linkboard.baselines.registry import run_baseline
 from linkboard.baselines.training import Training
 
-from .conftest import imported, popular_events
+from .conftest import imported, popular_events, score_split
 
 each_model = pytest.mark.parametrize("name", MODELS)
 
@@ -41,7 +41,7 @@ def test_each_model_learns(popular_pack, name):
 @each_model
 def test_no_score_depends_on_its_own_step_or_a_later_one(pack, name):
     timeline, queries, rng = (
-        Timeline.of(pack, "test"),
+        Timeline.of(pack),
         pack.queries("test"),
         np.random.default_rng(0),
     )
@@ -62,7 +62,7 @@ def test_no_score_depends_on_its_own_step_or_a_later_one(pack, name):
 
 @each_model
 def test_no_score_depends_on_the_other_queries_and_scoring_changes_nothing(pack, name):
-    model = untrained(name, Timeline.of(pack, "test"))
+    model = untrained(name, Timeline.of(pack))
     replay_until(model, "test")
     state = copy.deepcopy({k: v for k, v in vars(model).items() if hasattr(v, "shape")})
     columns = next(pack.stream("test")).queries[["src", "dst", "time"]].to_numpy().T
@@ -78,9 +78,7 @@ def test_no_score_depends_on_the_other_queries_and_scoring_changes_nothing(pack,
 def test_training_statistics_ignore_later_events(tmp_path_factory):
     events = popular_events()
     altered = events.assign(weight=np.where(events.index < 2500, events["weight"], 99))
-    a, b = (
-        Timeline.of(imported(tmp_path_factory.mktemp("p"), e), "test") for e in (events, altered)
-    )
+    a, b = (Timeline.of(imported(tmp_path_factory.mktemp("p"), e)) for e in (events, altered))
     assert np.array_equal(
         a.edge_features[: a.bounds["val"][1]], b.edge_features[: a.bounds["val"][1]]
     )
@@ -105,7 +103,7 @@ def test_positives_and_negatives_are_trained_on_in_one_call(popular_pack, monkey
 @each_model
 @pytest.mark.parametrize("config", ["default", "paper"])
 def test_node_and_edge_features_are_used(popular_pack, name, config):
-    rng, timeline = np.random.default_rng(0), Timeline.of(popular_pack, "val")
+    rng, timeline = np.random.default_rng(0), Timeline.of(popular_pack)
     timeline = replace(timeline, node_features=rng.random((timeline.num_nodes, 3), np.float32))
     columns = popular_pack.queries("val")[["src", "dst", "time"]].to_numpy()[:20].T
 
@@ -142,7 +140,7 @@ def test_a_resumed_run_equals_an_unbroken_one(popular_pack, tmp_path, name):
 
 
 def test_the_index_gives_the_latest_contacts(pack):
-    timeline, rng = Timeline.of(pack, "test"), np.random.default_rng(0)
+    timeline, rng = Timeline.of(pack), np.random.default_rng(0)
     nodes, before = rng.integers(150, size=200), rng.integers(len(timeline.time), size=200)
     contacts = NeighbourIndex(timeline).latest(nodes, before, 5)
     events = list(enumerate(zip(timeline.src, timeline.dst, strict=True)))
@@ -152,7 +150,7 @@ def test_the_index_gives_the_latest_contacts(pack):
 
 
 def test_walks_go_strictly_back_and_prefer_recent_events_exponentially(popular_pack):
-    timeline = Timeline.of(popular_pack, "val")
+    timeline = Timeline.of(popular_pack)
     walks = NeighbourIndex(timeline).walks(np.array([3]), 1000, 20_000, 2, 0.5)
     first, second = walks.event[0].T
     assert (timeline.time[second] < timeline.time[first])[walks.real[0, :, 1]].all()

@@ -1,0 +1,1 @@
+"""Baselines for temporal and next-link packs that need no torch."""

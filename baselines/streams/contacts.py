@@ -1,0 +1,102 @@
+"""Who chose whom, and from that the few candidates worth scoring in a graph of any size."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ...packs.pairs import pair_keys, sorted_distinct
+from ...submissions.shortlists import GrowingLists
+from .history import EventHistory
+from .occurrences import Occurrences
+
+NOBODY = -1
+_LOOK_BACK = 200
+"""For each partner that is wanted, the most of a source's events that are searched."""
+_EVENTS_AT_ONCE = 1 << 22
+
+
+class Contacts:
+    """Each event as a source's choice of a partner; with `both_ways`, also as the reverse."""
+
+    def __init__(self, src: np.ndarray, dst: np.ndarray, both_ways: bool) -> None:
+        self.source, self.partner, self.event = src, dst, np.arange(len(src), dtype=np.int32)
+        if both_ways:
+            ends = np.column_stack([src, dst])
+            self.source, self.partner = ends.ravel(), ends[:, ::-1].ravel()
+            self.event = self.event.repeat(2)
+
+    @classmethod
+    def of(cls, history: EventHistory) -> "Contacts":
+        return cls(history.src, history.dst, history.manifest.symmetric)
+
+    @cached_property
+    def pairs(self) -> Occurrences:
+        return Occurrences(pair_keys(self.source, self.partner), self.event)
+
+    @cached_property
+    def chosen(self) -> Occurrences:
+        """When each node was anyone's partner."""
+        return Occurrences(self.partner, self.event)
+
+    def latest_partners(self, src: np.ndarray, known: np.ndarray, most: int) -> np.ndarray:
+        """For each source a row of its `most` latest distinct partners, padded with NOBODY."""
+        sources, partner, superseded = self._by_source
+        last = sources.latest(src, known)
+        found, available = GrowingLists(len(src), most), sources.count[last]
+        rows, depth = np.flatnonzero(available), 0
+        while len(rows) and depth < _LOOK_BACK * most:
+            width = min(most + depth, _LOOK_BACK * most - depth, 1 + _EVENTS_AT_ONCE // len(rows))
+            sizes = np.minimum(available[rows] - depth, width)
+            row = np.repeat(rows, sizes)
+            at = (
+                last[row] - depth - (np.arange(len(row)) - np.repeat(sizes.cumsum() - sizes, sizes))
+            )
+            current = superseded[at] >= known[row]  # each pair counts at its latest event
+            found.add(row[current], partner[at[current]], at[current])
+            depth += width
+            rows = rows[(available[rows] > depth) & (found.counts[rows] < most)]
+        return found.lists["dst"]
+
+    @cached_property
+    def _by_source(self) -> tuple[Occurrences, np.ndarray, np.ndarray]:
+        sources = Occurrences(self.source, self.event)
+        superseded = self.pairs.in_event_order(self.pairs.next_event(len(self.event)))
+        return sources, self.partner[sources.order], superseded[sources.order]
+
+
+class Leaders:
+    """The partners that stand highest, by a value that rises whenever one is chosen.
+
+    Only those that led before or were just chosen can lead, so a step never visits every node.
+    """
+
+    def __init__(self, contacts: Contacts, values: np.ndarray, most: int) -> None:
+        """`values` are for the occurrences of `contacts.chosen`."""
+        self._contacts, self._most = contacts, most
+        self._values = contacts.chosen.in_event_order(values)
+        self._restart()
+
+    def at(self, known: np.ndarray) -> np.ndarray:
+        """A row of leaders for each moment, padded with NOBODY."""
+        moments, which = np.unique(known, return_inverse=True)
+        rows = np.full((len(moments), self._most), NOBODY, np.int32)
+        events = self._contacts.event
+        for row, stop in zip(
+            rows, np.searchsorted(events, moments.astype(events.dtype)), strict=True
+        ):
+            self._advance(stop)
+            row[: len(self._leaders)] = self._leaders
+        return rows[which]
+
+    def _restart(self) -> None:
+        self._standing = np.full(self._contacts.partner.max() + 1, -np.inf)
+        self._leaders, self._done = np.empty(0, np.int32), 0
+
+    def _advance(self, stop: int) -> None:
+        if stop < self._done:
+            self._restart()
+        chosen = self._contacts.partner[self._done : stop]
+        np.maximum.at(self._standing, chosen, self._values[self._done : stop])
+        rivals = sorted_distinct(np.concatenate([self._leaders, chosen]))
+        self._leaders = rivals[np.argsort(-self._standing[rivals], kind="stable")[: self._most]]
+        self._done = stop

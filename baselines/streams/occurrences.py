@@ -1,0 +1,64 @@
+"""An index of when each pair or node occurred, which answers for any moment of the stream."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg
+
+from ...packs.pairs import key_pairs, pair_keys
+from ...packs.stream import step_bounds
+
+NEVER = -1
+
+
+class Occurrences:
+    """Occurrences are sorted by key and then by event, and `latest` finds a place among them.
+
+    Each array of them has one more entry at its end, for the place NEVER.
+    """
+
+    def __init__(self, keys: np.ndarray, events: np.ndarray) -> None:
+        self.order = np.argsort(keys, kind="stable")
+        self._bounds = step_bounds(ordered := keys[self.order])
+        self._keys = ordered[self._bounds[:-1]]
+        self.event = np.append(events[self.order], NEVER).astype(np.int32)
+        owner = np.repeat(np.arange(len(self._keys)), np.diff(self._bounds))
+        self._by_owner = pair_keys(owner, self.event[:-1])
+
+    def latest(self, keys: np.ndarray, known: np.ndarray) -> np.ndarray:
+        """The place of each key's last occurrence among the first `known` events, or NEVER."""
+        order = np.argsort(keys)  # searches in order stay in the processor's cache
+        keys = keys[order].astype(self._keys.dtype)
+        owner = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
+        exists = np.flatnonzero(self._keys[owner] == keys)
+        owner, rows = owner[exists], order[exists]
+        at = np.searchsorted(self._by_owner, pair_keys(owner, known[rows])) - 1
+        places = np.full(len(keys), NEVER)
+        places[rows] = np.where(at >= self._bounds[owner], at, NEVER)
+        return places
+
+    @cached_property
+    def count(self) -> np.ndarray:
+        """How often the key has occurred, up to and with each occurrence."""
+        starts = self._bounds[key_pairs(self._by_owner)[0]]
+        return np.append(np.arange(len(starts)) - starts + 1, 0).astype(np.int32)
+
+    def decayed_count(self, clock: np.ndarray) -> np.ndarray:
+        """The same, where an occurrence weighs exp(-age). `clock` has each event's time."""
+        carried = np.exp(-np.abs(np.diff(clock[self.event[:-1]], append=0)))
+        carried[self._bounds[1:] - 1] = 0
+        # x[i + 1] = 1 + carried[i] * x[i] is a system of equations with two diagonals.
+        ones = np.ones(len(carried))
+        return np.append(linalg.solve_banded((1, 0), [ones, -carried], ones), 0)
+
+    def next_event(self, none: int) -> np.ndarray:
+        """The event of the same key's next occurrence, or `none`."""
+        following = np.append(self.event[1:], NEVER)
+        following[self._bounds[1:] - 1] = none
+        return following
+
+    def in_event_order(self, values: np.ndarray) -> np.ndarray:
+        """An array of occurrences, in the order in which their keys were given."""
+        result = np.empty(len(self.order), values.dtype)
+        result[self.order] = values[:-1]
+        return result

@@ -1,0 +1,126 @@
+"""Baselines that learn nothing: they remember when pairs and nodes occurred, and how often."""
+
+from functools import cached_property
+
+import numpy as np
+
+from .contacts import Contacts, Leaders
+from .model import Pairs, StreamModel
+from .occurrences import NEVER
+
+_WINDOW_PERCENTILE = 85
+_AGE_OF_NEVER = 2**30
+# PopTrack decays by events and not by steps, so it means the same under any protocol.
+_DECAY_PER_EVENT = -np.log(0.96) / 200
+
+
+class EdgeBank(StreamModel):
+    def score(self, pairs: Pairs) -> np.ndarray:
+        return self.last_event(pairs) != NEVER
+
+    def last_event(self, pairs: Pairs) -> np.ndarray:
+        return self.contacts.pairs.event[self.contacts.pairs.latest(pairs.keys, pairs.known)]
+
+
+class WindowedEdgeBank(EdgeBank):
+    """As in the authors' code, the window starts at the 0.85 quantile of the times in memory."""
+
+    def score(self, pairs: Pairs) -> np.ndarray:
+        time, latest = self.history.time, self.last_event(pairs)
+        # An interpolated quantile admits the same events as the first time at or above it.
+        opens = time[-(-(pairs.known - 1) * _WINDOW_PERCENTILE // 100)]
+        return (latest != NEVER) & (time[latest] >= opens)
+
+
+class NeverSeen(EdgeBank):
+    def score(self, pairs: Pairs) -> np.ndarray:
+        return self.last_event(pairs) == NEVER
+
+
+class Recency(EdgeBank):
+    def score(self, pairs: Pairs) -> np.ndarray:
+        return _closeness(self.history.time, self.last_event(pairs), pairs.time)
+
+
+class NodeRecency(StreamModel):
+    """Goes by the end that has been idle for longer, whether as a source or as a destination."""
+
+    @cached_property
+    def _activity(self) -> Contacts:
+        return Contacts(self.history.src, self.history.dst, both_ways=True)
+
+    def score(self, pairs: Pairs) -> np.ndarray:
+        active = self._activity.chosen
+        ends = (active.event[active.latest(end, pairs.known)] for end in (pairs.src, pairs.dst))
+        return _closeness(self.history.time, np.minimum(*ends), pairs.time)
+
+
+class PopTrack(StreamModel):
+    """Daniluk and Dąbrowski (2023): a destination is likely if it was popular of late."""
+
+    both_ends = np.multiply
+
+    @cached_property
+    def _popularity(self) -> np.ndarray:
+        return self.contacts.chosen.decayed_count(
+            _DECAY_PER_EVENT * np.arange(len(self.history.time))
+        )
+
+    @cached_property
+    def _leaders(self) -> Leaders:
+        # Later events weigh more, in logarithms, which spares decaying every node at every step.
+        weight = np.log(self._popularity.clip(1)) + _DECAY_PER_EVENT * self.contacts.chosen.event
+        return Leaders(self.contacts, weight, self.top)
+
+    def score(self, pairs: Pairs) -> np.ndarray:
+        at = self.contacts.chosen.latest(pairs.dst, pairs.known)
+        age = pairs.known - self.contacts.chosen.event[at]
+        return self._popularity[at] * np.exp(-_DECAY_PER_EVENT * age)
+
+    def shortlist(self, src: np.ndarray, known: np.ndarray) -> list[np.ndarray]:
+        return [self._leaders.at(known)]
+
+
+class Heuristic(StreamModel):
+    """Cornell et al. (2025): order by the pair's recency, then by the destination's, then by the
+    pair's count, then by the destination's."""
+
+    both_ends = np.minimum
+
+    @cached_property
+    def _moment(self) -> np.ndarray:
+        """Each event's place among the distinct times, and for NEVER one long before them all."""
+        time = self.history.time
+        return np.append(np.cumsum(np.append(False, time[1:] != time[:-1])), -_AGE_OF_NEVER)
+
+    @cached_property
+    def _leaders(self) -> Leaders:
+        chosen = self.contacts.chosen
+        standing = self._moment[chosen.event] + chosen.count / (chosen.count + 1.0)
+        return Leaders(self.contacts, standing, self.top)
+
+    def score(self, pairs: Pairs) -> np.ndarray:
+        local, anyone = self.contacts.pairs, self.contacts.chosen
+        pair, node = local.latest(pairs.keys, pairs.known), anyone.latest(pairs.dst, pairs.known)
+        now = self._moment[pairs.known - 1]
+        pair_age, node_age = (
+            (now - self._moment[event]).clip(max=_AGE_OF_NEVER)
+            for event in (local.event[pair], anyone.event[node])
+        )
+        # Positive floats sort as their bits do, so the four keys can share one score's 62 bits.
+        bits = (2**19 - 1 - _leading_bits(pair_age, 14)) << 43
+        bits |= (2**14 - 1 - _leading_bits(node_age, 9)) << 29
+        bits |= _leading_bits(local.count[pair], 8) << 16 | _leading_bits(anyone.count[node], 11)
+        return bits.view(np.float64)
+
+    def shortlist(self, src: np.ndarray, known: np.ndarray) -> list[np.ndarray]:
+        return [*super().shortlist(src, known), self._leaders.at(known)]
+
+
+def _closeness(times: np.ndarray, event: np.ndarray, now: np.ndarray) -> np.ndarray:
+    return np.where(event == NEVER, 0.0, 1 / (1 + np.abs(now - times[event])))
+
+
+def _leading_bits(values: np.ndarray, bits: int) -> np.ndarray:
+    """Whole numbers below 2^31 in `bits` + 5 bits, in their order; exact below 2^(bits + 1)."""
+    return ((values + 1.0).view(np.int64) - np.float64(1).view(np.int64)) >> (52 - bits)

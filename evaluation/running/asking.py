@@ -1,0 +1,143 @@
+"""Putting queries to a model, and checking what it answers. A task's record names its asker."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse as sp
+
+from ...errors import PredictionError
+from ...packs.pack import Pack
+from ...submissions.formats import ID_COLUMN, format_of
+from ...submissions.rows import as_numbers
+from ...submissions.shortlists import ENTRY, GrowingLists, best_of, repeats_in
+
+_SCORES_AT_ONCE = 1 << 21
+_ENTRIES_AT_ONCE = 1 << 18
+
+
+class Asker:
+    """Gets one value for each query from `predict`."""
+
+    methods: tuple[str, ...] = ("predict",)
+
+    def __init__(self, pack: Pack, split: str) -> None:
+        self.pack = pack
+        self.expected: Any = format_of(pack.manifest, split)
+
+    def blank(self, queries: int) -> np.ndarray:
+        """Room for the answers to so many queries."""
+        return np.empty(queries)
+
+    def ask(self, model: Any, queries: pd.DataFrame) -> Iterator[np.ndarray]:
+        """The answers in the order of `queries`, in one or more pieces."""
+        values = self._predict(model, queries)
+        if not (usable := self.expected.usable(values)).all():
+            fault, query = self.expected.unusable(), queries[ID_COLUMN].iloc[usable.argmin()]
+            raise PredictionError(
+                f"{fault.what}: predict() gave {np.count_nonzero(~usable):,}, first for query "
+                f"{query}. {fault.fix}"
+            )
+        yield values
+
+    def distances(self, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, float]:
+        """How far apart two answers to each query are, and the size of the largest score."""
+        return np.abs(a - b), float(np.abs(a).max())
+
+    def _predict(self, model: Any, queries: pd.DataFrame) -> np.ndarray:
+        values = as_numbers(model.predict(queries))
+        if values.shape not in ((len(queries),), (len(queries), 1)):
+            raise PredictionError(
+                f"predict() must give one finite {self.expected.column} for each of "
+                f"{len(queries):,} queries, but gave shape {values.shape}. From a column for each "
+                "class, return the likeliest class of a node, or the column for a link."
+            )
+        return values.reshape(-1).astype(np.float64)
+
+
+class ListAsker(Asker):
+    """Gets each query's best candidates from `rank`, or else by scoring all with `predict`."""
+
+    methods = ("predict", "rank")
+
+    def __init__(self, pack: Pack, split: str) -> None:
+        super().__init__(pack, split)
+        self._candidates, self._top = pack.candidates(), self.expected.top
+        self._stride = max(1, _SCORES_AT_ONCE // len(self._candidates))
+
+    def blank(self, queries: int) -> np.ndarray:
+        return np.empty((queries, self._top), ENTRY)
+
+    def ask(self, model: Any, queries: pd.DataFrame) -> Iterator[np.ndarray]:
+        done = 0
+        while done < len(queries):
+            some = (
+                queries
+                if not done and len(queries) <= self._stride
+                else queries.iloc[done : done + self._stride]
+            )
+            done += len(some)
+            yield self._lists(model, some)
+
+    def distances(self, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, float]:
+        """Rounding may swap a full list's last entry, so scores count from that entry's."""
+        scale = float(np.abs(a["score"][a["dst"] >= 0]).max())
+
+        def spread(lists: np.ndarray) -> sp.csr_array:
+            row, column = np.nonzero(lists["dst"] >= 0)
+            last = np.minimum(a["score"].min(axis=1), b["score"].min(axis=1))
+            floor = np.where(last > -np.inf, last, -scale - 1)
+            heights = lists["score"][row, column] - floor[row]
+            shape = (len(lists), self.pack.num_nodes)
+            return sp.csr_array((heights, (row, lists["dst"][row, column])), shape)
+
+        return abs(spread(a) - spread(b)).max(axis=1).toarray().ravel(), scale
+
+    def _lists(self, model: Any, queries: pd.DataFrame) -> np.ndarray:
+        shape = (len(queries), len(self._candidates))
+        if not hasattr(model, "rank"):
+            scores = self._predict(model, self._every_pair(queries)).reshape(shape)
+            return best_of(scores, self._candidates, self._top)
+        answer = model.rank(queries)
+        is_table = isinstance(answer, pd.DataFrame) and "dst" in answer
+        if is_table or getattr(answer, "dtype", None) == ENTRY:
+            self._stride = max(1, _ENTRIES_AT_ONCE // self._top)
+            return self._from_table(answer, queries) if is_table else answer
+        if (scores := as_numbers(answer)).shape != shape:
+            raise PredictionError(
+                f"rank() gave shape {scores.shape}. For these queries it must give scores of shape "
+                f"{shape}, with a column for each of pack.candidates(), or a DataFrame with the "
+                f"columns {ID_COLUMN}, dst and score."
+            )
+        return best_of(scores, self._candidates, self._top)
+
+    def _every_pair(self, queries: pd.DataFrame) -> pd.DataFrame:
+        pairs = {
+            name: np.repeat(queries[name].to_numpy(), len(self._candidates)) for name in queries
+        }
+        return pd.DataFrame(pairs | {"dst": np.tile(self._candidates, len(queries))}, copy=False)
+
+    def _from_table(self, table: pd.DataFrame, queries: pd.DataFrame) -> np.ndarray:
+        if missing := {ID_COLUMN, "score"} - set(table):
+            raise PredictionError(f"The table from rank() lacks the column {min(missing)}. Add it.")
+        ids, asked = table[ID_COLUMN].to_numpy(), queries[ID_COLUMN].to_numpy()
+        slots = pd.Index(asked).get_indexer(ids)
+        dst, scores = as_numbers(table["dst"]), as_numbers(table["score"])
+        foreign = (dst < self._candidates[0]) | (dst > self._candidates[-1]) | (dst % 1 != 0)
+        _refuse(ids[slots < 0], "was not asked", "Answer only the queries that rank() is given.")
+        _refuse(ids[foreign], "has an unknown dst", "List only ids from pack.candidates().")
+        _refuse(ids[~np.isfinite(scores)], "has a NaN or infinite score", "Leave that row out.")
+        growing, best_first = (
+            GrowingLists(len(asked), self._top),
+            np.argsort(-1.0 * scores, kind="stable"),
+        )
+        growing.add(slots[best_first], dst[best_first], scores[best_first])
+        _refuse(asked[growing.counts == 0], "has no row", "List at least one candidate for each.")
+        _refuse(asked[repeats_in(growing.lists)[0]], "lists a dst twice", "Keep one row for each.")
+        return growing.lists
+
+
+def _refuse(ids: np.ndarray, fault: str, fix: str) -> None:
+    if len(ids):
+        raise PredictionError(f"In the table from rank(), query {ids[0]} {fault}. {fix}")

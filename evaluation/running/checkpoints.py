@@ -1,0 +1,78 @@
+"""Work in progress as plain arrays, from which an interrupted run carries on."""
+
+import hashlib
+import json
+import shutil
+import time
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from ...packs.atomic import staged
+
+_SECONDS_BETWEEN_SAVES = 30
+
+
+class PartialResult:
+    """One model's predictions for one graph or stream, as far as they have come."""
+
+    def __init__(self, values: np.ndarray, folder: Path | None, *work: object) -> None:
+        self.values, self.done = values, 0
+        self._folder, self._work = folder, work
+        while self.done < len(values) and (kept := load_arrays(self._path(self.done))):
+            self._append(kept["values"])
+        self._saved, self._saved_at = self.done, time.monotonic()
+
+    def add(self, values: np.ndarray) -> None:
+        self._append(values)
+        if time.monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES:
+            self.save()
+
+    def save(self) -> None:
+        if self.done > self._saved:
+            save_arrays(self._path(self._saved), {"values": self.values[self._saved : self.done]})
+        self._saved, self._saved_at = self.done, time.monotonic()
+
+    def _append(self, values: np.ndarray) -> None:
+        self.values[self.done : self.done + len(values)] = values
+        self.done += len(values)
+
+    def _path(self, start: int) -> Path | None:
+        return checkpoint_path(self._folder, *self._work, start)
+
+
+def checkpoint_path(folder: Path | None, *work: object) -> Path | None:
+    """Where `work` is kept. What was made with other settings is never taken for it."""
+    if folder is None:
+        return None
+    identity = json.dumps([version("linkboard"), *work])
+    return folder / f"{hashlib.sha256(identity.encode()).hexdigest()[:24]}.npz"
+
+
+@contextmanager
+def checkpoints_beside(out: Path) -> Iterator[Path]:
+    """A hidden folder, which is removed once the block has ended well."""
+    yield (folder := out.with_name(f".{out.name}.checkpoints"))
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def save_arrays(path: Path | None, arrays: Mapping[str, np.ndarray]) -> None:
+    """`torch.save` would be a pickle."""
+    if path is not None:
+        with staged(path) as draft, draft.open("wb") as file:
+            np.savez(file, allow_pickle=False, **arrays)
+
+
+def load_arrays(path: Path | None) -> dict[str, np.ndarray]:
+    """Empty if nothing whole was saved, so that the work is simply done again."""
+    if path is None:
+        return {}
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            return dict(arrays)
+    except (FileNotFoundError, zipfile.BadZipFile, EOFError, ValueError):
+        return {}

@@ -1,0 +1,76 @@
+"""Making a model from a user's class or function, and telling one such maker from another."""
+
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ...errors import InputError
+from ...packs.pack import Pack
+
+MakeModel = Callable[..., Any]
+"""A class or function that gives a fresh model. It may declare `pack`, `seed` and `progress`."""
+
+_PLAIN = (str, int, float, tuple, list, dict, Path, type(None))
+
+
+def declares(function: Callable[..., Any], parameter: str) -> bool:
+    try:
+        return parameter in inspect.signature(function).parameters
+    except ValueError:  # written in C
+        return False
+
+
+def new_model(make_model: MakeModel, pack: Pack, **offered: Any) -> Any:
+    """A model that has what the pack's task calls. Its maker gets only what it declares."""
+    if not callable(make_model) or _is_a_model(make_model):
+        raise InputError(
+            f"make_model is a {type(make_model).__name__}, but each run and graph needs a fresh "
+            "model. Pass the class, or a function that makes one."
+        )
+    offered |= {"pack": pack}
+    model = make_model(**{name: v for name, v in offered.items() if declares(make_model, name)})
+    task = pack.manifest.task_record
+    asks = task.asker.load().methods
+    learns = "update(events)" if task.streams else "fit(graph)"
+    can_learn = hasattr(model, learns.partition("(")[0]) or indexes_whole_stream(model)
+    if not can_learn or not any(hasattr(model, method) for method in asks):
+        raise InputError(
+            f"On a {task.name} pack, make_model must return an object with "
+            f"{' or '.join(f'{method}(queries)' for method in asks)} and {learns}, but it returned "
+            f"a {type(model).__name__}."
+        )
+    return model
+
+
+def indexes_whole_stream(model: Any) -> bool:
+    """Such a model reads the events from its pack, and answers each query from earlier steps."""
+    return getattr(model, "indexes_whole_stream", False)
+
+
+def signature_of(maker: Any, depth: int = 3) -> str:
+    """A maker's code and plain settings, so that an edited model never resumes an earlier one."""
+    if isinstance(maker, _PLAIN) or not depth:
+        return repr(maker) if isinstance(maker, _PLAIN) else ""
+    text, parts = getattr(maker, "__qualname__", type(maker).__qualname__), []
+    with suppress(OSError, TypeError):  # typed at a prompt, or not code at all
+        text += inspect.getsource(maker) + inspect.getsource(inspect.getmodule(maker) or maker)
+    if isinstance(maker, partial):
+        parts = [maker.func, *maker.args, *maker.keywords, *maker.keywords.values()]
+    elif inspect.isfunction(maker):
+        outside = inspect.getclosurevars(maker)
+        parts = [*outside.nonlocals.values(), *outside.globals.values(), maker.__defaults__]
+        parts = [part for part in parts if not isinstance(part, list | dict)]  # often logs
+        text += repr(
+            (maker.__code__.co_code, [c for c in maker.__code__.co_consts if isinstance(c, _PLAIN)])
+        )
+    elif inspect.isclass(maker):
+        parts = [value for value in vars(maker).values() if inspect.isfunction(value)]
+    return text + "".join(signature_of(part, depth - 1) for part in parts)
+
+
+def _is_a_model(maker: Any) -> bool:
+    """A torch module is callable too."""
+    return not inspect.isclass(maker) and (hasattr(maker, "predict") or hasattr(maker, "rank"))

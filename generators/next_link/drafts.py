@@ -1,0 +1,92 @@
+"""One stream's share of a next-link pack, before it has query ids."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...errors import InputError
+from ...packs.durations import WHOLE_SPLIT, Window
+from ...packs.pairs import pair_keys
+from ..audit import Audit
+from ..temporal.event_tables import stream_statistics
+from ..temporal.events import Events, TemporalOptions
+from ..temporal.schedule import Schedule, split_points, whole_if_possible, window_for
+from .hiding import known_at, past_of
+from .questions import Questions
+
+
+@dataclass
+class StreamDraft:
+    events: Events
+    public: Events
+    """All the events or, where answers are hidden, those before the test split."""
+    window: Window
+    candidates: range
+    schedules: dict[str, Schedule]
+    questions: dict[str, Questions]
+    statistics: dict[str, Any]
+    audit: Audit
+    row: dict[str, Any] = field(default_factory=dict)
+    """This stream's line of a generated pack's `graphs` table."""
+
+
+def draft_stream(log: Events, options: TemporalOptions, hidden: bool) -> StreamDraft:
+    """`log` has each pair as its source wrote it."""
+    if hidden and options.window not in (None, WHOLE_SPLIT):
+        raise InputError(
+            "Hidden answers need the whole split as one step, since showing each step would give "
+            "the future away. Leave out --window, or --answers hidden."
+        )
+    val, test = split_points(log.time, options.cut_offs)
+    window = WHOLE_SPLIT if hidden else window_for(options, log.time, val, test)
+    assert window is not None
+    events, audit = (known_at(log, test) if hidden else log).with_ordered_pairs(), Audit()
+    if len(events) == test:
+        raise InputError(
+            "No link after the cut-off joins two nodes that were seen before it, so there is "
+            "nothing to score. Choose an earlier cut-off with --cut-offs."
+        )
+    public = past_of(events, test) if hidden else events
+    schedules = {
+        "val": Schedule.of(events.time, val, test, window),
+        "test": Schedule.of(events.time, test, len(events), window),
+    }
+    pair, _ = pd.factorize(pair_keys(events.src, events.dst))
+    first_seen = np.flatnonzero(np.diff(np.maximum.accumulate(pair), prepend=-1))[pair]
+    trained = np.zeros(events.num_nodes, bool)
+    trained[events.src[:val]] = trained[events.dst[:val]] = True
+    candidates = range(int(events.dst.min()) if events.bipartite else 0, events.num_nodes)
+    every_source = (candidates.start or events.num_nodes) if hidden else 0
+    questions = {}
+    for place, (split, schedule) in enumerate(schedules.items()):
+        opens = schedule.opening_times(events.time, window)
+        if window == WHOLE_SPLIT:
+            given = options.cut_offs[place] if options.cut_offs else None
+            opens = _cut_off(public.time[schedule.start - 1], given)
+        firsts = schedule.bounds[:-1]
+        audit.require(
+            "no step splits a timestamp", (events.time[firsts - 1] < events.time[firsts]).all()
+        )
+        questions[split] = Questions.of(events, first_seen, trained, schedule, opens, every_source)
+        questions[split].check(audit, split, candidates)
+    sizes = {"train": val, "val": test - val} | ({} if hidden else {"test": len(events) - test})
+    if hidden:
+        audit.require("every node was seen before the cut-off", _all_seen(public))
+        audit.record("test", "all", "unknown_end", 1 - (len(events) - test) / (len(log) - test))
+    held_out = val if hidden else test
+    statistics = stream_statistics(public, pair[: len(public)], sizes, schedules, held_out)
+    return StreamDraft(events, public, window, candidates, schedules, questions, statistics, audit)
+
+
+def _cut_off(last_seen: np.number, given: float | None) -> np.ndarray:
+    """Unless it is given, the moment after the last event, since the next one's time is secret."""
+    if given is not None:
+        return whole_if_possible(np.array([given]))
+    whole = np.issubdtype(last_seen.dtype, np.integer)
+    return np.array([last_seen + 1 if whole else np.nextafter(last_seen, np.inf)])
+
+
+def _all_seen(events: Events) -> bool:
+    return bool(np.bincount(np.append(events.src, events.dst), minlength=events.num_nodes).all())

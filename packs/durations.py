@@ -1,0 +1,43 @@
+"""How long a stream's step lasts: as a host types it, and as people read it."""
+
+import re
+
+from ..errors import InputError
+
+EACH_TIMESTAMP = "event"
+WHOLE_SPLIT = "split"
+Window = float | str
+"""A duration in the unit of the times, or one of the two words above."""
+
+_SECONDS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
+_UNITS = "w|weeks?|d|days?|h|hours?|(?-i:m)|mins?|minutes?|s|secs?|seconds?"  # M may mean months
+
+
+def parse_window(text: str) -> Window:
+    """A number, a duration such as `6h` or `1d 12h` as seconds, `event` or `split`."""
+    text = text.strip()
+    if text.lower() in (EACH_TIMESTAMP, WHOLE_SPLIT):
+        return text.lower()
+    part = rf"(\d+(?:\.\d+)?)\s*({_UNITS})\s*"
+    if re.fullmatch(f"(?:{part})+", text, re.IGNORECASE):
+        parts = re.findall(r"([\d.]+)\s*([a-z])", text.lower())
+        return sum(float(count) * _SECONDS[unit] for count, unit in parts)
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(
+            f"--window cannot be '{text[:40]}'. Give a duration such as 30m, 6h or 2d, a number in "
+            f"the unit of the times, {EACH_TIMESTAMP} or {WHOLE_SPLIT}."
+        ) from None
+
+
+def duration_text(length: float, dated: bool) -> str:
+    """Unless the times were `dated`, their unit is unknown, and is only likely to be seconds."""
+    number = f"{length:,.0f}" if length >= 1000 else f"{length:.4g}"
+    if length < 60:
+        return f"{number} s" if dated else number
+    parts, rest = [], round(length)
+    for unit in "dhms":
+        count, rest = divmod(rest, _SECONDS[unit])
+        parts += [f"{count}{unit}"] * bool(count)
+    return " ".join(parts) if dated else f"{number} ({' '.join(parts)}, if times are seconds)"

@@ -1,0 +1,210 @@
+"""`linkboard.run`, with models as users write them."""
+
+import os
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import linkboard
+from linkboard.baselines.registry import run_baseline
+from linkboard.errors import InputError, PredictionError, SealedError
+from linkboard.evaluation.running import asking
+from linkboard.generators.hypnf.build import generate
+from tests.generators.making import generated, next_link_of, pairs, random_events, spec, stream_of
+
+
+@pytest.fixture(scope="module")
+def temporal(tmp_path_factory):
+    log = random_events(0).assign(weight=np.arange(1500))
+    return stream_of(log, tmp_path_factory.mktemp("temporal"), window=10, negatives=2)
+
+
+@pytest.fixture(scope="module")
+def next_link(tmp_path_factory):
+    return next_link_of(random_events(0), tmp_path_factory.mktemp("next"), window=10, top=5)
+
+
+@pytest.fixture(scope="module")
+def links(tmp_path_factory):
+    return generated(tmp_path_factory.mktemp("links"), realisations=3)
+
+
+class Latest:
+    """Scores a pair by the number of its latest event."""
+
+    def __init__(self):
+        self.latest = Counter()
+
+    def update(self, events):
+        for pair, event in zip(pairs(events), events["event"], strict=True):
+            self.latest[pair] = event + 1
+
+    def predict(self, queries):
+        return [self.latest[pair] for pair in pairs(queries)]
+
+
+class LatestMatrix(Latest):
+    predict = None
+
+    def __init__(self, pack):
+        super().__init__()
+        self.candidates = pack.candidates()
+
+    def rank(self, queries):
+        return [[self.latest[u, v] for v in self.candidates] for u in queries["src"]]
+
+
+class LatestTable(LatestMatrix):
+    def rank(self, queries):
+        matrix = pd.DataFrame(super().rank(queries), queries["query_id"]).rename_axis(columns="dst")
+        return matrix.stack().rename("score").reset_index().query("score > 0")
+
+
+class Degrees:
+    def __init__(self, seed):
+        self.seed = seed
+
+    def fit(self, graph):
+        self.degree = np.bincount(graph.edges.ravel(), minlength=graph.num_nodes)
+
+    def predict(self, queries):
+        return self.degree[queries["src"]] * self.degree[queries["dst"]] + self.seed
+
+
+@pytest.mark.parametrize("split", ["val", "test"])
+def test_a_stream_is_run_as_a_plain_loop_runs_it(temporal, split):
+    model, scores = Latest(), []
+    for earlier in ["train", "val"][: 1 + (split == "test")]:
+        model.update(temporal.events(earlier))
+    for step in temporal.stream(split):
+        scores.append(np.array(model.predict(step.queries)))
+        model.update(step.events)
+    predictions = linkboard.run(temporal, Latest, split)
+    assert np.array_equal(predictions, np.concatenate(scores))
+    assert linkboard.evaluate(temporal, scores, split) == linkboard.evaluate(
+        temporal, predictions, split
+    )
+
+
+def test_edge_features_come_with_their_events_if_asked_for(temporal):
+    told = []
+
+    class Weighted(Latest):
+        def update(self, events, edge_features):
+            told.extend(edge_features[:, 0] - events["event"])
+
+    linkboard.run(temporal, Weighted)
+    assert told == [0] * 1500
+
+
+def test_the_three_ways_to_rank_agree_in_chunks_of_any_size(next_link, monkeypatch):
+    expected = linkboard.run(next_link, Latest).sort_values(["query_id", "dst"], ignore_index=True)
+    assert set(expected.groupby("query_id").size()) == {5}
+    monkeypatch.setattr(asking, "_SCORES_AT_ONCE", 100)
+    for model in (Latest, LatestMatrix, LatestTable):
+        found = linkboard.run(next_link, model).sort_values(["query_id", "dst"], ignore_index=True)
+        pd.testing.assert_frame_equal(found, expected)
+
+
+def test_each_stream_of_a_hidden_grid_gets_a_fresh_model_and_no_secret(tmp_path):
+    pack, made = generate(spec("next-link", 3, nodes=40), tmp_path), []
+
+    def make_model(pack, seed):
+        with pytest.raises(SealedError):
+            pack.events("test")
+        made.append((seed, *set(pack.events("train")["graph"])))
+        return LatestMatrix(pack)
+
+    report = linkboard.evaluate(pack, linkboard.run(pack, make_model, runs=2, seed=4))
+    assert made == [(seed, graph) for seed in (4, 5) for graph in range(3)]
+    assert report.runs == 2
+
+
+def test_graphs_and_seeds_run_in_other_processes_with_the_same_result(links):
+    expected = run_baseline("degree", links)[:, None] + [3, 4]
+    assert np.array_equal(linkboard.run(links, Degrees, runs=2, seed=3), expected)
+    here = os.getpid()
+
+    def elsewhere(seed):
+        assert os.getpid() != here
+        return Degrees(seed)
+
+    assert np.array_equal(linkboard.run(links, elsewhere, runs=2, seed=3, processes=2), expected)
+
+
+@pytest.mark.parametrize("name", ["temporal", "next_link"])
+def test_an_interrupted_stream_carries_on_from_its_step(request, tmp_path, name):
+    pack, asked = request.getfixturevalue(name), []
+
+    class Stops(Latest):
+        def predict(self, queries):
+            asked.append(queries["step"].iloc[0])
+            if len(asked) == 3:
+                raise KeyboardInterrupt
+            return super().predict(queries)
+
+    with pytest.raises(KeyboardInterrupt):
+        linkboard.run(pack, Stops, out=tmp_path / "a.parquet")
+    linkboard.run(pack, Stops, out=tmp_path / "a.parquet")
+    assert asked == [0, 1, 2, 2, 3, 4]
+    assert [path.name for path in tmp_path.iterdir()] == ["a.parquet"]
+    whole = linkboard.evaluate(pack, linkboard.run(pack, Latest))
+    assert linkboard.evaluate(pack, tmp_path / "a.parquet") == whole
+
+
+def test_another_model_or_setting_never_resumes_earlier_work(links, tmp_path):
+    def shifted(shift):
+        return lambda: Degrees(shift)
+
+    def stop(label, done, total):
+        if done == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        linkboard.run(links, shifted(1), out=tmp_path / "a.csv", progress=stop)
+    assert len(list(tmp_path.glob(".*/*.npz"))) == 2
+    found = linkboard.run(links, shifted(2), out=tmp_path / "a.csv")
+    assert np.array_equal(found, run_baseline("degree", links) + 2)
+
+
+def answering(method, answer):
+    return type("Model", (), {"update": lambda *_: None, method: lambda _, asked: answer(asked)})
+
+
+@pytest.mark.parametrize(
+    ("method", "answer", "said"),
+    [
+        ("predict", lambda q: np.ones((len(q), 2)), "the column for a link"),
+        ("predict", lambda q: np.full(len(q), np.nan), "NaN or infinite"),
+        ("rank", lambda q: np.ones((len(q), 7)), r"pack\.candidates\(\)"),
+        ("rank", lambda q: q.assign(dst=99, score=1), "unknown dst"),
+        ("rank", lambda q: q[1:].assign(dst=1, score=1), "has no row"),
+        ("rank", lambda q: q.assign(dst=1), "lacks the column score"),
+        ("rank", lambda q: q.assign(dst=1, score=1, query_id=5), "was not asked"),
+        ("rank", lambda q: pd.concat([q, q]).assign(dst=1, score=1), "twice"),
+    ],
+)
+def test_a_wrong_answer_is_refused_at_once(next_link, method, answer, said):
+    with pytest.raises(PredictionError, match=said):
+        linkboard.run(next_link, answering(method, answer))
+
+
+def test_what_is_no_maker_of_this_tasks_models_is_refused(links, temporal):
+    with pytest.raises(InputError, match=r"predict\(queries\) and fit\(graph\)"):
+        linkboard.run(links, Latest)
+    with pytest.raises(InputError, match="Pass the class"):
+        linkboard.run(temporal, Latest())
+
+
+def test_two_classes_are_not_read_as_two_runs(links, tmp_path):
+    x, noise = np.random.default_rng(0).normal(size=(2, links.manifest.splits["test"].queries))
+    for columns in ([-x, x], [1 - 1 / (1 + np.exp(-x)), 1 / (1 + np.exp(-x))], [noise / 3 - x, x]):
+        with pytest.raises(PredictionError, match=r"oppositely.*scores\[:, 1\]"):
+            linkboard.evaluate(links, np.column_stack(columns))
+    for columns in ([noise, x], [x, x], [0 * x, x]):
+        assert linkboard.evaluate(links, np.column_stack(columns)).runs == 2
+    nodes = generated(tmp_path, "node")
+    with pytest.raises(PredictionError, match="argmax"):
+        linkboard.evaluate(nodes, np.eye(3)[nodes.answers("test")["label"]])

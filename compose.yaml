@@ -33,6 +33,27 @@ services:
     ports:
       - ${WEB_ADDRESS:-127.0.0.1:8000}:8000
 
+  proxy:
+    image: nginx:stable
+    profiles: [public]
+    restart: unless-stopped
+    command:
+      - sh
+      - -c
+      - >-
+        sed s/127.0.0.1:8000/web:8000/ /linkboard.conf > /etc/nginx/nginx.conf
+        && exec nginx -g 'daemon off;'
+    volumes:
+      - ./deploy/nginx.conf:/linkboard.conf:ro
+      - ${TLS_FOLDER:-./tls}:/etc/linkboard/tls:ro
+    ports:
+      - 80:80
+      - 443:443
+    depends_on:
+      web:
+        condition: service_started
+        restart: true # nginx looks up its address only at the start
+
   score:
     <<: *worker
     command: [worker, --queue, score, --device, cpu]

@@ -3,6 +3,7 @@
 import signal
 import threading
 from contextlib import suppress
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated
 
@@ -40,6 +41,11 @@ def serve(
     with_workers = services.settings.embedded if workers is None else workers
     if not with_workers:
         note("This process runs no workers. Submissions wait until `linkboard worker` runs.")
+    if not (ip_address(listener.getsockname()[0]).is_loopback or services.settings.trusted_proxies):
+        note(
+            "Without a proxy in front, stalled uploads from one address can stop this server. For "
+            "the public, use deploy/nginx.conf: see docs/hosting.md."
+        )
     server.serve(
         services,
         listener,

@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
@@ -39,6 +40,9 @@ class Services:
         self.db = Database(url.get_secret_value() if url else f"sqlite:///{home / DATABASE_FILE}")
         self.storage = open_storage(settings.storage_url or str(home / "files"), self.scratch)
         self.broker = Broker(settings.broker_url.get_secret_value())
+        self._local_root = self.storage.folder or home / "cache"
+        self._fetching: dict[str, threading.Lock] = {}
+        self._fetched: set[Path] = set()
         # A digest's content never changes, so none of these can go stale.
         self.manifest = lru_cache(maxsize=256)(self._manifest)
         self.pack = lru_cache(maxsize=16)(self._pack)
@@ -98,6 +102,18 @@ class Services:
             self.storage.put(key, path, move=True)
         return digest.hexdigest()
 
+    def pack_file(self, key: str, entry: FileEntry) -> Path:
+        """A file of a pack on this machine: the stored one, or with S3 the cache's copy."""
+        path = self._local_root / key
+        if not self.storage.folder and not (path in self._fetched and path.exists()):
+            with self._fetching.setdefault(key, threading.Lock()):
+                if find_damage({path: entry}):
+                    self.require_room(entry.size)
+                    self.storage.get(key, path)
+                    require_intact(key, {path: entry})
+                self._fetched.add(path)
+        return path
+
     def _manifest(self, digest: str) -> Manifest:
         return Manifest.parse(self._manifest_file(digest), f"pack {digest[:12]}")
 
@@ -118,7 +134,7 @@ class Services:
 
     def _open(self, digest: str, prefixes: tuple[str, ...]) -> Pack:
         manifest = self.manifest(digest)
-        root = (self.storage.folder or self.settings.home / "cache") / pack_key(digest, "")
+        root = self._local_root / pack_key(digest, "")
         files = {
             root / path: entry
             for path, entry in manifest.files.items()

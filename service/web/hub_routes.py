@@ -2,13 +2,14 @@
 
 import io
 from datetime import UTC, datetime
-from typing import Any
+from typing import IO, Any
 
 from apiflask import APIBlueprint
 from flask import Response, jsonify, request
 from werkzeug.wsgi import wrap_file
 
 from ...packs.download import commit_of
+from ...packs.manifest import FileEntry
 from ...packs.refs import SERVER_NAMESPACE, revision_of
 from ..domain.hub.card import card_metadata
 from ..domain.hub.contents import RepoFile, repo_files
@@ -73,11 +74,7 @@ def resolve(namespace: str, name: str, revision: str, path: str) -> Response:
     # The path is only ever a key into the listing, so no spelling of it reaches another file.
     if (file := files.get(path)) is None:
         raise HubNotFound("EntryNotFound", "This version has no such file.")
-    content = (
-        io.BytesIO(file.source)
-        if isinstance(file.source, bytes)
-        else services().storage.open(file.source)
-    )
+    content = _content(file)
     response = Response(
         wrap_file(request.environ, content),
         mimetype="application/octet-stream",
@@ -88,7 +85,22 @@ def resolve(namespace: str, name: str, revision: str, path: str) -> Response:
     response.headers["X-Repo-Commit"] = commit
     response.call_on_close(content.close)
     response.make_conditional(request, accept_ranges=True, complete_length=file.size)
+    if response.status_code == 206 and "wsgi.file_wrapper" in request.environ:
+        # Waitress then sends the range itself, and a slow reader holds no thread.
+        content.seek(response.content_range.start or 0)
+        response.response = wrap_file(request.environ, content)
     return response
+
+
+def _content(file: RepoFile) -> IO[bytes]:
+    """Never a remote file: waitress reads it on the one thread that serves every connection."""
+    if isinstance(file.source, bytes):
+        return io.BytesIO(file.source)
+    if request.method == "HEAD":
+        services().storage.size(file.source)  # raises if it is missing
+        return io.BytesIO()
+    entry = FileEntry(sha256=file.sha256, size=file.size)
+    return services().pack_file(file.source, entry).open("rb")
 
 
 def _revision(namespace: str, name: str, revision: str) -> tuple[PackRow, str, dict[str, RepoFile]]:

@@ -1,4 +1,4 @@
-"""/healthz and /metrics. Both read the database, so any web process gives the same answer."""
+"""What monitors and proxies ask. All read the database, so every web process answers alike."""
 
 import time
 from collections.abc import Iterator
@@ -17,8 +17,9 @@ from ..domain.heartbeats import live_workers, recent_workers
 from ..domain.job_kinds import QUEUES
 from ..infra.db.tables import JobRow, SubmissionRow
 from ..infra.services import Services
-from .api.routing import text_reply
-from .context import services
+from .api.routing import heeds_token, text_reply
+from .context import caller, services
+from .pages.session import signed_in
 
 blueprint = APIBlueprint("monitoring", __name__, tag="Operations")
 
@@ -114,6 +115,16 @@ def health() -> Health:
         workers=workers,
         queued=queued,
     )
+
+
+@blueprint.get("/api/v1/upload-check")
+@heeds_token(blueprint)
+@blueprint.output({}, status_code=204)
+def upload_check() -> str:
+    """For a proxy, before it takes a large body: 204 for a valid token or sign-in, or else 401"""
+    if not signed_in():
+        caller()
+    return ""
 
 
 @blueprint.get("/metrics")

@@ -1,18 +1,14 @@
-import subprocess
-
 import pytest
 from kombu.exceptions import OperationalError
 
 from linkboard.service.infra.broker import Broker
 from tests.support.fixtures import require_program
 from tests.support.processes import Process, accepts_connections, free_port, wait_until
+from tests.support.services import self_signed
 
 
 def test_rediss_takes_only_a_trusted_certificate_for_the_host(tmp_path):
-    key, certificate, port = tmp_path / "key.pem", tmp_path / "cert.pem", free_port()
-    making = "req -x509 -nodes -newkey ed25519 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    files = ["-keyout", key, "-out", certificate]
-    subprocess.run([require_program("openssl"), *making.split(), *files], check=True)
+    (certificate, key), port = self_signed(tmp_path), free_port()
     options = f"--bind 127.0.0.1 --port 0 --tls-port {port} --tls-auth-clients no".split()
     files = ["--tls-key-file", key, "--tls-cert-file", certificate, "--dir", tmp_path]
 

@@ -6,6 +6,7 @@ import os
 import pytest
 from sqlalchemy import event
 from werkzeug import Request, Response
+from werkzeug.wsgi import FileWrapper
 
 import linkboard
 from linkboard.service.domain.backup import back_up, restore
@@ -151,3 +152,23 @@ def test_s3_gets_no_checksum_that_some_providers_refuse(new_services, s3, monkey
         new_services(storage_url="s3://bucket/linkboard").storage.put("key", tmp_path / "file")
     assert sent[-1][0] == b"rows"
     assert "checksum" not in sent[-1][1]
+
+
+def test_s3_is_read_before_a_download_is_handed_to_waitress(new_services, s3, tiny, monkeypatch):
+    """Waitress reads the file on the thread that serves every connection."""
+    site, handed = Site(new_services(storage_url=s3.new_bucket())), []
+    site.add(tiny)
+    path = "queries/test/00000.parquet"
+    whole = (tiny.store.public / path).read_bytes()
+
+    def download(**headers):
+        wrapper = {"wsgi.file_wrapper": lambda file, _: handed.append(file) or FileWrapper(file)}
+        url = f"/datasets/linkboard/{tiny.name}/resolve/v1/{path}"
+        return site.call("GET", url, headers=headers, environ_overrides=wrapper)
+
+    with download() as reply:
+        assert os.pread(handed[-1].fileno(), len(whole), 0) == whole == reply.data
+    monkeypatch.setattr(site.services.storage, "get", None)  # the copy serves from now on
+    with download(Range="bytes=100-199") as reply:
+        assert reply.content_length == 100
+        assert reply.data[:100] == whole[100:200]

@@ -100,3 +100,12 @@ class S3(Process):
         name = f"test-{secrets.token_hex(6)}"
         httpx2.put(f"{self.url}/{name}", timeout=60).raise_for_status()
         return f"s3://{name}/linkboard"
+
+
+def self_signed(folder):
+    """The files of a certificate for 127.0.0.1, and of its key."""
+    certificate, key = folder / "fullchain.pem", folder / "privkey.pem"
+    making = "req -x509 -nodes -newkey ed25519 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    command = ["openssl", *making.split(), "-keyout", key, "-out", certificate]
+    subprocess.run(command, check=True, capture_output=True)
+    return certificate, key

@@ -1,0 +1,147 @@
+"""deploy/nginx.conf under real nginx, in front of a real server."""
+
+import re
+import socket
+import ssl
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from types import SimpleNamespace
+
+import httpx2
+import psutil
+import pytest
+
+import linkboard
+from tests.support.deployment import Deployment
+from tests.support.fixtures import require_program
+from tests.support.predictions import guesses
+from tests.support.processes import Process, accepts_connections, free_port, wait_until
+from tests.support.services import self_signed
+from tests.support.site import add_bare, api_path, bearer, page_path
+
+SHIPPED = Path(__file__).parents[2] / "deploy" / "nginx.conf"
+ELSEWHERE = ("127.0.0.2", 0)  # another address than the other visitors'
+
+
+def on_loopback(folder, port, upstream):
+    """The shipped file, with only its ports and paths changed."""
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    changes = {
+        r"listen \[::\].*": "",
+        "listen 80": f"listen 127.0.0.1:{free_port()}",
+        "listen 443": f"listen 127.0.0.1:{port}",
+        "127.0.0.1:8000;": f"{upstream.removeprefix('http://')};",
+        "/etc/linkboard/tls|/run": str(folder),
+        r"(?m)^http \{": "http {" + "".join(f"{k}_temp_path {folder / k};" for k in kinds),
+    }
+    text = SHIPPED.read_text()
+    for old, new in changes.items():
+        text = re.sub(old, new, text)
+    (folder / "nginx.conf").write_text(f"daemon off; master_process off;\n{text}")
+    return folder / "nginx.conf"
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory, tiny):
+    folder, port = tmp_path_factory.mktemp("proxy"), free_port()
+    with Deployment(folder, trusted_proxies=1) as home, pytest.MonkeyPatch.context() as patch:
+        add_bare(home.services(), tiny)
+        server = home.serve("--no-workers")
+        certificate, _ = self_signed(folder)
+        patch.setenv("SSL_CERT_FILE", str(certificate))
+        configuration = on_loopback(folder, port, server.url)
+        command = [require_program("nginx"), "-e", "stderr", "-c", configuration]
+        nginx = home.enter_context(Process(command, folder / "nginx.log"))
+        wait_until(lambda: nginx._still_running() and accepts_connections(port), "nginx")
+        url, tls = f"https://127.0.0.1:{port}", ssl.create_default_context(cafile=certificate)
+        yield SimpleNamespace(
+            url=url,
+            port=port,
+            tls=tls,
+            server=server,
+            nginx=nginx,
+            token=linkboard.Client(url).signup("lab").token,
+        )
+
+
+def begin_upload(site, path, length, token=None):
+    """A connection that has sent its headers, and nothing more."""
+    plain = socket.create_connection(("127.0.0.1", site.port), 60, ELSEWHERE)
+    connection = site.tls.wrap_socket(plain, server_hostname="127.0.0.1")
+    headers = {"Host": "x", **length, **bearer(token)}
+    lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+    connection.sendall(f"POST {path} HTTP/1.1\r\n{lines}\r\n".encode())
+    return connection
+
+
+def status_of(connection):
+    return int(connection.recv(4096).split()[1])
+
+
+@pytest.mark.parametrize(
+    "length", [{"Content-Length": 200 * 10**6}, {"Transfer-Encoding": "chunked"}]
+)
+@pytest.mark.parametrize("token", [None, "lb_" + "0" * 48])
+def test_a_stranger_is_refused_before_the_body(site, tiny, length, token):
+    for path in (f"{api_path(tiny)}/submissions", "/api/v1/packs", f"{page_path(tiny)}/submit"):
+        with begin_upload(site, path, length, token) as connection:
+            assert status_of(connection) == 401
+
+
+def test_no_other_route_takes_a_large_body(site):
+    with begin_upload(site, "/api/v1/teams", {"Content-Length": 2 * 10**6}) as connection:
+        assert status_of(connection) == 413
+
+
+@pytest.mark.parametrize(
+    ("count", "size", "signed", "held"), [(520, 5000, False, 128), (40, 10**8, True, 16)]
+)
+def test_stalled_uploads_are_bounded_for_an_address(site, tiny, count, size, signed, held):
+    path, token = f"{api_path(tiny)}/submissions", site.token if signed else None
+    with ExitStack() as stack:
+        waiting = [
+            stack.enter_context(begin_upload(site, path, {"Content-Length": size}, token))
+            for _ in range(count)
+        ]
+        refused = []
+
+        def settled():
+            for connection in list(waiting):
+                connection.setblocking(False)
+                with suppress(ssl.SSLWantReadError):
+                    refused.append(status_of(connection))
+                    waiting.remove(connection)
+            return len(waiting) <= held
+
+        wait_until(settled, "the refusals", 25)
+        assert refused == [429] * (count - held)
+        assert httpx2.get(f"{site.url}/healthz").status_code == 200
+        assert len(psutil.Process(site.server.popen.pid).net_connections()) < 20
+    wait_until(lambda: len(psutil.Process(site.nginx.popen.pid).net_connections()) < 10, "calm")
+
+
+def test_people_upload_and_download_through_it(site, tiny, tmp_path):
+    table = tiny.queries("test").assign(score=guesses(tiny), note="x" * 1500)
+    table.to_csv(path := tmp_path / "wordy.csv", index=False)
+    assert path.stat().st_size > 2**20
+    client = linkboard.Client(site.url, site.token)
+    assert client.submit(tiny, path, "client", wait=False).status == "queued"
+    with pytest.raises(linkboard.LinkboardError, match="needs a token that is valid") as refusal:
+        linkboard.Client(site.url, "lb_wrong").submit(tiny, path, "client")
+    assert refusal.value.status == 401
+
+    with httpx2.Client(base_url=site.url, timeout=60) as browser:
+        browser.post("/account/signin", data={"token": site.token})
+        files = {"file": path.read_bytes()}
+        sent = browser.post(f"{page_path(tiny)}/submit", data={"method": "form"}, files=files)
+        assert sent.headers["Location"].startswith("/submissions/")
+        manifest = f"/datasets/linkboard/{tiny.name}/resolve/v1/manifest.json"
+        part = browser.get(manifest, headers={"Range": "bytes=5-20"})
+        assert part.content == (tiny.store.public / "manifest.json").read_bytes()[5:21]
+
+
+def test_a_server_that_is_down_is_an_outage_that_clients_retry(site, tiny):
+    site.server.stop()
+    path, length = f"{api_path(tiny)}/submissions", {"Content-Length": 10**7}
+    with begin_upload(site, path, length, site.token) as connection:
+        assert status_of(connection) == 503

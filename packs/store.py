@@ -4,6 +4,7 @@ import copy
 import hashlib
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..errors import PackError, SealedError
+from .checked_file import CheckedFile
 from .manifest import MANIFEST_FILE, FileEntry, Manifest
 
 _CATEGORIES = ("track", "part", "split", "side")
@@ -34,7 +36,8 @@ class PackStore:
         for path in sorted(self.manifest.files):
             self._tables.setdefault(path.rpartition("/")[0], []).append(path)
         # A footer with 256 row groups costs more to parse than one graph costs to read.
-        self._footer = lru_cache(maxsize=32)(pq.read_metadata)
+        self._footer = lru_cache(maxsize=32)(self._read_footer)
+        self._entries = self.files()
 
     @classmethod
     def open(cls, folder: Path) -> "PackStore":
@@ -129,13 +132,25 @@ class PackStore:
             return file.read_row_group(group, use_threads=False)
 
     def read_json(self, path: str) -> Any:
-        return json.loads(self.locate(path).read_bytes())
+        with self._open(self.locate(path)) as file:
+            return json.loads(file.read())
 
-    def _parquet(self, path: Path) -> pq.ParquetFile:
+    @contextmanager
+    def _parquet(self, path: Path) -> Iterator[pq.ParquetFile]:
         footer = self._footer(path)
         # `footer.schema` makes a cycle, so that old footers are freed together in one long pause.
         categories = [name for name in pq.ParquetSchema(footer).names if name in _CATEGORIES]
-        return pq.ParquetFile(path, metadata=footer, read_dictionary=categories)
+        with self._open(path) as file:
+            yield pq.ParquetFile(
+                file, metadata=footer, read_dictionary=categories, pre_buffer=False
+            )
+
+    def _read_footer(self, path: Path) -> pq.FileMetaData:
+        with self._open(path) as file:
+            return pq.read_metadata(file)
+
+    def _open(self, path: Path) -> CheckedFile:
+        return CheckedFile(path, self._entries[path])
 
 
 def to_frame(table: pa.Table) -> pd.DataFrame:

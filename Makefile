@@ -4,7 +4,7 @@ READY := .venv/.installed
 
 .PHONY: demo test lint bench docs constraints
 
-demo: $(READY)  ## Build three small packs and serve them with their baselines
+demo: $(READY)  ## Build four small packs and serve them with their baselines
 	$(BIN)/linkboard demo $(ARGS)
 
 test: $(READY)  ## Run the tests, which start their own servers

@@ -104,7 +104,7 @@ def demo(
         bool, typer.Option(help="Train the neural baselines in the background, if torch is here.")
     ] = True,
 ) -> None:
-    """Build three small packs and serve them with their baselines, on this machine only."""
+    """Build four small packs and serve them with their baselines, on this machine only."""
     require_extra("server", "linkboard demo")
     import logging
 

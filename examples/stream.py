@@ -1,6 +1,7 @@
-"""Stream a model through a temporal pack, and submit: python stream.py hypnf-temporal-mini@1
+"""Forecast whom each node links to next, and submit: python stream.py hypnf-next-mini@1
 
-It needs LINKBOARD_SERVER, and the token that `linkboard signup` keeps.
+The same model runs on a temporal pack. It needs LINKBOARD_SERVER, and the token that
+`linkboard signup` keeps.
 """
 
 import sys
@@ -12,27 +13,21 @@ import linkboard
 
 
 class PairCounts:
-    """A pair is likelier the more often it has occurred."""
+    """A pair is likelier the more often it has occurred, in either direction."""
 
     def __init__(self) -> None:
         self.counts: Counter[tuple[int, int]] = Counter()
 
+    def update(self, events: pd.DataFrame) -> None:
+        self.counts.update(zip(events["src"], events["dst"], strict=True))
+        self.counts.update(zip(events["dst"], events["src"], strict=True))
+
     def predict(self, queries: pd.DataFrame) -> list[int]:
         return [self.counts[pair] for pair in zip(queries["src"], queries["dst"], strict=True)]
 
-    def update(self, events: pd.DataFrame) -> None:
-        self.counts.update(zip(events["src"], events["dst"], strict=True))
-
 
 pack = linkboard.load(sys.argv[1] if sys.argv[1:] else sys.exit(__doc__))
-linkboard.check_causal(pack, PairCounts)  # raises if a score depends on other queries
-
-model, scores = PairCounts(), []
-model.update(pack.events("train"))
-model.update(pack.events("val"))
-for step in pack.stream("test"):
-    scores += model.predict(step.queries)  # predict first,
-    model.update(step.events)  # then learn
-
-entry = linkboard.Client().submit(pack, scores, method="Example pair counts")
-print(f"Headline AU-ROC on {pack.ref}: {entry.report.headline.value:.4f}")
+print(linkboard.check_causal(pack, PairCounts, steps=2))  # raises if a score breaks the rules
+predictions = linkboard.run(pack, PairCounts)
+entry = linkboard.Client().submit(pack, predictions, method="Example pair counts")
+print(f"On {pack.ref}: {entry.report.headline}")

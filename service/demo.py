@@ -21,7 +21,7 @@ from .infra.errors import Conflict, Unauthorised
 from .infra.services import Services
 from .infra.settings import MEMORY_BROKER, Settings
 
-PRESETS = ("hypnf-lp-mini", "hypnf-nc-mini", "hypnf-temporal-mini")
+PRESETS = ("hypnf-lp-mini", "hypnf-nc-mini", "hypnf-temporal-mini", "hypnf-next-mini")
 TEAM = "demo"
 
 

@@ -21,6 +21,7 @@ def packs(tmp_path_factory):
     specs = {
         "node": tiny_spec("node", realisations=1, **FEATURES),
         "temporal": tiny_spec("temporal"),
+        "next-link": tiny_spec("next-link", realisations=1),
     }
     return {
         task: tiny_pack(tmp_path_factory.mktemp(task), spec, seed=0) for task, spec in specs.items()
@@ -37,10 +38,11 @@ def client(tmp_path_factory, packs):
 
 
 @pytest.fixture
-def run(client, monkeypatch, capsys):
+def run(client, monkeypatch, capsys, tmp_path):
     """Runs an example, and gives its entry on the board."""
 
     def example(name, pack):
+        monkeypatch.chdir(tmp_path)
         monkeypatch.setenv("LINKBOARD_SERVER", client.server)
         monkeypatch.setenv("LINKBOARD_TOKEN", client.token)
         monkeypatch.setattr(sys, "argv", [name, pack.ref])
@@ -67,6 +69,12 @@ def test_the_streamed_model_scores_as_its_counts_do(run, packs):
         for pair, time in zip(pairs(queries), queries["time"], strict=True)
     ]
     assert run("stream.py", pack).tracks == linkboard.evaluate(pack, counts).tracks
+
+
+def test_it_also_forecasts_against_every_node(run, packs):
+    pack = packs["next-link"]
+    edgebank = linkboard.evaluate(pack, run_baseline("edgebank", pack)).headline.value
+    assert run("stream.py", pack).headline.value > edgebank
 
 
 def test_each_example_is_under_40_lines():

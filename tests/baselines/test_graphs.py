@@ -88,6 +88,9 @@ def test_a_baseline_that_does_not_suit_names_those_that_do(tmp_path):
     pack = generated(tmp_path)
     names = [baseline.name for baseline in suited_to(pack.manifest)]
     assert names == ["degree", "common-neighbours", "adamic-adar", "oracle"]
-    for model, cause in (("edgebank", "for next-link and temporal packs"), ("feature-cosine", "node features")):
+    for model, cause in (
+        ("edgebank", "for next-link and temporal packs"),
+        ("feature-cosine", "node features"),
+    ):
         with pytest.raises(InputError, match=f"{cause}.*Choose from degree"):
             run_baseline(model, pack)

@@ -14,7 +14,7 @@ def test_the_demo_serves_boards_and_a_second_run_reuses_them(deployment, tmp_pat
     arguments = ["demo", "--home", tmp_path / "demo", "--no-train"]
     demo = Server(arguments, tmp_path / "demo.log", environment)
     with demo:
-        assert demo.get("/").text.count("-mini@1") == 3
+        assert demo.get("/").text.count("-mini@1") == 4
         demo.wait_for_jobs(240)
         token = re.search(r"LINKBOARD_TOKEN=(\S+)", demo.output)[1]
         client = linkboard.Client(demo.url, token)

@@ -7,6 +7,7 @@ import yaml
 
 from ....packs.description import MODEL_RULE, pack_facts
 from ....packs.manifest import Manifest
+from ....submissions.formats import format_of
 from ...infra.db.tables import PackRow
 from ..board.latex import citation
 
@@ -77,6 +78,8 @@ def dataset_card(row: PackRow, manifest: Manifest, site: str | None, hub_repo: s
         ),
         "## Tracks and rules",
         "\n".join(f"- `{track.name}`: {track.description}" for track in manifest.track_records),
+        manifest.task_record.board_note,
+        f"Predictions: {_text(format_of(manifest, 'test').describe())}",
         MODEL_RULE,
         "## Licence and citation",
         f"Licence: {_text(manifest.provenance.licence)}. {_text(manifest.provenance.credit)}",

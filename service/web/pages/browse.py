@@ -1,5 +1,6 @@
 """The pages that anyone can read."""
 
+import json
 from typing import Any
 
 from apiflask import APIBlueprint
@@ -15,7 +16,7 @@ from ...domain.board.standings import Standings
 from ...domain.entries import entry_counts, team_page
 from ...domain.versions import all_versions, find_version
 from ...infra.errors import NotFound
-from ...infra.storage import plot_key
+from ...infra.storage import pack_key, plot_key
 from ..api.routing import PACK
 from ..context import boards, services, site_url, standings_of
 from .session import signed_in
@@ -76,6 +77,9 @@ def about(name: str, version: int) -> str:
     """Statistics, plots, audit, rules and commands"""
     standings = standings_of(name, version)
     audit = standings.pack.audit()
+    if standings.row.closed and "sealed/audit.json" in standings.pack.manifest.files:
+        with services().storage.open(pack_key(standings.row.digest, "sealed/audit.json")) as file:
+            audit["shortcuts"] |= json.load(file)["shortcuts"]
     return render_template(
         "about.html",
         **pack_context(standings),

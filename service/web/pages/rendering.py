@@ -30,6 +30,7 @@ def install(app: Flask) -> None:
         "pack_size": description.pack_size,
         "pack_url": _pack_url,
         "site_url": site_url,
+        "step_text": description.step_text,
     }
     app.jinja_env.filters |= {"score": _score, "signed": _signed, "p_value": _p_value, "day": _day}
     app.jinja_env.tests["web_link"] = is_web_link

@@ -78,17 +78,22 @@ def import_file(
     source: Annotated[
         str,
         typer.Argument(
-            metavar="FILE|CATALOGUE-NAME", help="An edge list, a zip of one, or a name such as uci."
+            metavar="FILE|FOLDER|CATALOGUE-NAME",
+            help="An edge list, a zip of one, another benchmark's folder, or a name such as uci.",
         ),
     ],
     out: Out,
     name: Annotated[str | None, typer.Option(help="Default: from the file's name.")] = None,
     task: Annotated[
-        str, typer.Option(metavar="|".join(TASKS), help="link and node take a static graph.")
-    ] = "temporal",
+        str | None,
+        typer.Option(
+            metavar="|".join(TASKS),
+            help="link and node take a static graph. Default: temporal, or that of the folder.",
+        ),
+    ] = None,
     protocol: Annotated[
-        Literal["forecast", "paper"],
-        typer.Option(help="paper compares with the literature; forecast is stricter."),
+        Literal["forecast", "paper", "dyglib", "tgb"],
+        typer.Option(help="forecast is the strictest; the others compare with the literature."),
     ] = "forecast",
     columns: Columns = None,
     dates: Annotated[
@@ -98,8 +103,11 @@ def import_file(
     undirected: Annotated[
         bool,
         typer.Option(
-            "--undirected", help="(a, b) and (b, a) are one pair. Static graphs always are."
+            "--undirected", help="(a, b) and (b, a) are one pair, as by default in a static graph."
         ),
+    ] = False,
+    directed: Annotated[
+        bool, typer.Option("--directed", help="They are two pairs, as by default in a stream.")
     ] = False,
     bipartite: Annotated[
         bool, typer.Option("--bipartite", help="Source 5 and destination 5 are different nodes.")
@@ -126,6 +134,21 @@ def import_file(
     negatives: Annotated[
         int, typer.Option(help="Negatives for each positive on the ranking track.")
     ] = 20,
+    negatives_file: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE",
+            help="Your own negatives: src,dst[,time],negative rows. Pass it twice to give "
+            "validation's and then test's.",
+        ),
+    ] = None,
+    val: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Your own validation links, or labels. Needs --test."),
+    ] = None,
+    test: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Your own test links, or labels.")
+    ] = None,
     features: Features = None,
     labels: Labels = None,
     split: Annotated[
@@ -149,13 +172,14 @@ def import_file(
 ) -> None:
     """Make a pack from a real graph. It is open, with seed 0, unless told otherwise."""
     require_extra("generate", "linkboard import")
-    from ..generators.imports.build import import_pack, name_for
+    from ..generators.imports.build import import_pack
     from ..generators.imports.options import ImportOptions
+    from ..generators.imports.sources import find_source
     from ..generators.static.drafts import check_shares
     from ..generators.temporal.events import TemporalOptions, parse_cut_offs
     from ..packs.durations import parse_window
 
-    name = name_for(source) if name is None else name
+    name = find_source(source).name if name is None else name
     options = ImportOptions(
         name=name,
         version=_version(version, name, home),
@@ -176,6 +200,10 @@ def import_file(
             None if cut_offs is None else parse_cut_offs(cut_offs),
         ),
         top=top,
+        directed=directed,
+        val=val,
+        test=test,
+        negatives_files=tuple(negatives_file or ()),
         description=description,
         licence=licence,
         credit=credit,

@@ -39,7 +39,7 @@ def show_report(report: Report) -> None:
             metric_title(metric),
             f"{value:.4f}",
             _bounds(report.intervals[track][metric]),
-            *(f"{report.slices[kind][track][metric]:.4f}" for kind in kinds),
+            *(f"{own[metric]:.4f}" if (own := report.slices[k].get(track)) else "" for k in kinds),
             *([f"{report.ties.get(track, 0):.1%}"] if report.ties else []),
         ]
         for track, metrics in report.tracks.items()

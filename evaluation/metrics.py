@@ -8,9 +8,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..packs.metrics import ACCURACY, AP, AUROC, HITS_AT_10, MACRO_F1, MRR
+from ..packs.metrics import (
+    ACCURACY,
+    AP,
+    AUROC,
+    HITS_AT_10,
+    HITS_AT_20,
+    HITS_AT_50,
+    HITS_AT_100,
+    MACRO_F1,
+    MRR,
+)
 from .backend import NUMPY, Array, Backend
-from .blocks import TIES
+from .blocks import ROWS, TIES
 
 Metrics = dict[str, np.ndarray]
 """One value for each block under each metric's name; NaN where a block cannot be scored."""
@@ -76,6 +86,28 @@ def ranking_metrics(
         HITS_AT_10.name: mean(ranks <= 10),
         TIES: mean(tied, sizes - 1),
     }
+
+
+def shared_metrics(
+    scores: np.ndarray, labels: np.ndarray, blocks: np.ndarray, count: int, backend: Backend = NUMPY
+) -> Metrics:
+    """Each positive among all the negatives. As in OGB, a tie is a miss for Hits@K."""
+    xp, positive = backend.xp, labels == 1
+    negatives = xp.sort(backend.put(scores[~positive] + 0.0))  # -0.0 must tie with 0.0
+    lower, not_higher = (
+        backend.get(xp.searchsorted(negatives, backend.put(scores[positive] + 0.0), side=side))
+        for side in ("left", "right")
+    )
+    total, tied, owner = len(negatives), not_higher - lower, blocks[positive]
+    hits = {20: HITS_AT_20, 50: HITS_AT_50, 100: HITS_AT_100}
+    each = {metric.name: total - lower < k for k, metric in hits.items()} | {
+        MRR.name: 1 / (1 + total - not_higher + tied / 2),
+        AUROC.name: (lower + tied / 2) / total,
+        TIES: tied / total,
+    }
+    rows = np.bincount(owner, minlength=count)
+    means = {name: ratio(np.bincount(owner, values, count), rows) for name, values in each.items()}
+    return means | {ROWS: rows}
 
 
 def node_metrics(

@@ -1,6 +1,7 @@
 """The one scorer, which the Python interface, the command and the workers all call."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import product
 from typing import get_args
 
@@ -18,6 +19,7 @@ from ..submissions.predictions import PredictionsLike, aligned
 from ..submissions.report import Part, Report
 from .backend import NUMPY, Backend, choose_backend
 from .blocks import ROWS, BlockScores
+from .metrics import Metrics
 from .summary import summarise
 
 
@@ -66,28 +68,61 @@ def score_blocks(
     backend: Backend = NUMPY,
     progress: Progress = silent,
 ) -> dict[Part, BlockScores]:
-    """Per-block metrics of validated `values`, one file of answers at a time."""
+    """Per-block metrics of validated `values`, from one piece of the answers at a time."""
     manifest, expected, table = pack.manifest, format_of(pack.manifest, split), f"answers/{split}"
+    task, shape = manifest.task_record, (len(values), expected.info.blocks)
     results = {part: BlockScores({}) for part in parts}
-    pieces = tracked(pack.store.pieces(table), "Scoring", len(pack.store.shards(table)), progress)
-    for answers in pieces:
+    tallies: dict[tuple[Part, str], _Tally] = {}
+    pieces, count = pack.store.pieces(table), len(pack.store.shards(table))
+    if task.streamed_answers:
+        pieces, count = pack.store.row_groups(table), pack.store.count_row_groups(table)
+    for answers in tracked(pieces, "Scoring", count, progress):
         slots = answers["query_id"].to_numpy() - expected.info.first_query_id
-        judge = manifest.task_record.judge
-        judged = [judge(run, slots, answers, expected, backend) for run in values]
+        judged = [task.judge(run, slots, answers, expected, backend) for run in values]
         numbers = answers.select([f.name for f in answers.schema if pa.types.is_integer(f.type)])
         for part, name, track, chosen in _selections(answers, manifest, parts):
-            rows = numbers.filter(chosen)
-            blocks = rows["block"].to_numpy()
-            first = int(blocks.min())
-            span = slice(first, int(blocks.max()) + 1)
-            for run, run_values in enumerate(judged):
-                metrics = track.measure(run_values[chosen], rows, blocks - first, backend)
-                if manifest.graphs > 1:  # every graph of a grid weighs the same
-                    metrics.pop(ROWS, None)
-                for metric, per_block in metrics.items():
-                    blank = np.full((len(values), expected.info.blocks), np.nan)
-                    results[part].values.setdefault((name, metric), blank)[run, span] = per_block
+            tally = tallies.setdefault((part, name), _Tally(track, shape, backend))
+            tally.add(
+                numbers.filter(chosen), [run[chosen] for run in judged], task.streamed_answers
+            )
+    for (part, name), tally in tallies.items():
+        for metric, per_block in tally.finish().items():
+            if metric != ROWS or manifest.graphs == 1:  # every graph of a grid weighs the same
+                results[part].values[name, metric] = per_block
     return results
+
+
+@dataclass
+class _Tally:
+    """The metrics of one track or slice, whose rows come in pieces."""
+
+    track: Track
+    shape: tuple[int, int]
+    backend: Backend
+    metrics: Metrics = field(default_factory=dict)
+    waiting: tuple[pa.Table, list[np.ndarray]] | None = None
+
+    def add(self, rows: pa.Table, runs: list[np.ndarray], last_block_may_go_on: bool) -> None:
+        if self.waiting:
+            rows = pa.concat_tables([self.waiting[0], rows])
+            runs = [np.concatenate(pair) for pair in zip(self.waiting[1], runs, strict=True)]
+        blocks, self.waiting = rows["block"].to_numpy(), None
+        if last_block_may_go_on:
+            whole = int(np.searchsorted(blocks, blocks[-1]))
+            self.waiting = rows[whole:], [run[whole:] for run in runs]
+            rows, runs, blocks = rows[:whole], [run[:whole] for run in runs], blocks[:whole]
+        for number, run in enumerate(runs if len(blocks) else ()):
+            first = int(blocks.min())
+            for name, own in self.track.measure(run, rows, blocks - first, self.backend).items():
+                if name not in self.metrics:
+                    self.metrics[name] = np.full(self.shape, np.nan)
+                self.metrics[name][number, first : first + len(own)] = own
+
+    def finish(self) -> Metrics:
+        if self.waiting:
+            rest, self.waiting = self.waiting, None
+            self.add(*rest, last_block_may_go_on=False)
+        return self.metrics
 
 
 def _selections(
@@ -95,13 +130,15 @@ def _selections(
 ) -> Iterator[tuple[Part, str, Track, np.ndarray]]:
     """The rows of each part and track, and of each slice of a track, named as in `random:new`."""
     in_part = {part: _matching(answers, {} if part == "all" else {"part": part}) for part in parts}
-    slices: dict[str, Rows] = {"": {}}
-    slices |= {f":{name}": rows for name, rows in manifest.task_record.slices.items()}
-    in_slice = {suffix: _matching(answers, rows) for suffix, rows in slices.items()}
+    in_slice = {
+        name: _matching(answers, rows) for name, rows in manifest.task_record.slices.items()
+    }
     for track in manifest.track_records:
         in_track = _matching(answers, {"track": track.name} if track.rows is None else track.rows)
-        for part, suffix in product(parts, slices):
-            if (chosen := in_track & in_part[part] & in_slice[suffix]).any():
+        named = {f":{name}": in_track & rows for name, rows in in_slice.items()}
+        named |= {f":{name}": _matching(answers, rows) for name, rows in track.slices.items()}
+        for part, (suffix, rows) in product(parts, {"": in_track, **named}.items()):
+            if (chosen := rows & in_part[part]).any():
                 yield part, track.name + suffix, track, chosen
 
 

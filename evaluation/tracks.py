@@ -8,9 +8,11 @@ over blocks.
 import numpy as np
 import pyarrow as pa
 
+from ..packs.metrics import ACCURACY
 from ..submissions.formats import PredictionFormat
 from .backend import Backend
-from .metrics import Metrics, binary_metrics, node_metrics, ranking_metrics
+from .blocks import ROWS
+from .metrics import Metrics, binary_metrics, node_metrics, ranking_metrics, shared_metrics
 
 
 def own_values(
@@ -37,6 +39,29 @@ def measure_groups(
     """Each positive against the negatives that were drawn for it."""
     labels, groups = rows["label"].to_numpy(), rows["group"].to_numpy()
     return ranking_metrics(scores, labels, blocks, groups, _count(blocks), backend)
+
+
+def measure_own_negatives(
+    scores: np.ndarray, rows: pa.Table, blocks: np.ndarray, backend: Backend
+) -> Metrics:
+    """The same, as a plain mean over the positives."""
+    positives = np.bincount(blocks[rows["label"].to_numpy() == 1], minlength=_count(blocks))
+    return measure_groups(scores, rows, blocks, backend) | {ROWS: positives}
+
+
+def measure_shared_negatives(
+    scores: np.ndarray, rows: pa.Table, blocks: np.ndarray, backend: Backend
+) -> Metrics:
+    """Each positive against the negatives of every block."""
+    return shared_metrics(scores, rows["label"].to_numpy(), blocks, _count(blocks), backend)
+
+
+def measure_accuracy(
+    predicted: np.ndarray, rows: pa.Table, blocks: np.ndarray, backend: Backend
+) -> Metrics:
+    """As a plain mean over the nodes."""
+    accuracy = measure_classes(predicted, rows, blocks, backend)[ACCURACY.name]
+    return {ACCURACY.name: accuracy, ROWS: np.bincount(blocks)}
 
 
 def measure_classes(

@@ -69,5 +69,7 @@ def fingerprint(*arrays: np.ndarray) -> str:
     """Of a graph and not of its file, so that one saved another way gives the same queries."""
     digest = hashlib.sha256()
     for array in arrays:
-        digest.update(np.ascontiguousarray(array).data)
+        wide = np.int64 if array.dtype.kind == "i" else array.dtype
+        for piece in np.array_split(array, 1 + len(array) // 2**22):
+            digest.update(np.ascontiguousarray(piece, wide).data)
     return digest.hexdigest()[:16]

@@ -81,11 +81,17 @@ def audit_rows(audit: dict[str, Any]) -> list[tuple[str, str, str, float]]:
 def graph_facts(manifest: "Manifest", links: str = "Links") -> dict[str, str]:
     statistics = manifest.statistics
     facts = {}
+    given = statistics.get("given_split")
+    copies = manifest.graphs if given else 1
     if manifest.graphs > 1:
-        facts["Graphs"] = f"{manifest.graphs:,} in {statistics['cells']:,} cells"
-    facts["Nodes"] = f"{statistics['nodes']:,}"
-    facts[links] = f"{statistics['edges']:,}"
+        kind = "splits of one graph" if given else f"in {statistics['cells']:,} cells"
+        facts["Graphs"] = f"{manifest.graphs:,} {kind}"
+    facts["Nodes"] = f"{statistics['nodes'] // copies:,}"
+    kind = " (bipartite)" if manifest.bipartite else " (directed)" if manifest.directed else ""
+    facts[links] = f"{statistics['edges'] // copies:,}{kind}"
     facts["Split"] = " / ".join(f"{share:.0%}" for share in manifest.provenance.settings["split"])
+    if given:
+        facts["Split"] = f"{' / '.join(f'{size:,}' for size in given)}, as given"
     return facts | ({"Classes": str(manifest.classes)} if manifest.classes else {})
 
 

@@ -31,7 +31,7 @@ class Graph:
 
     @cached_property
     def edges(self) -> np.ndarray:
-        """The links a model may see, as an (m, 2) array with src < dst."""
+        """The links a model may see, as an (m, 2) array with src < dst unless directed."""
         return self._columns("edges", "src", "dst")
 
     @cached_property
@@ -72,8 +72,12 @@ class Graph:
         _, first = np.unique(answers["query_id"].to_numpy(), return_index=True)
         return answers["label"].to_numpy()[first]
 
-    def adjacency(self) -> sp.csr_array:
-        return adjacency_matrix(self.edges, self.num_nodes)
+    def adjacency(self, directed: bool = False) -> sp.csr_array:
+        """A symmetric 0/1 matrix; or, with `directed`, a directed graph's own, from src to dst."""
+        if not self.manifest.directed:
+            return adjacency_matrix(self.edges, self.num_nodes)
+        own = sp.csr_array((np.ones(len(self.edges)), self.edges.T), (self.num_nodes,) * 2)
+        return own if directed else own.maximum(own.T)
 
     def to_pyg(self, sparse: bool = False) -> "Data":
         """The graph for PyTorch Geometric; with `sparse`, `x` is a sparse CSR tensor."""
@@ -88,7 +92,8 @@ class Graph:
                 "val_y": self.targets("val"),
                 "test_query_index": self._columns("queries/test", "src", "dst").T.copy(),
             }
-        return graph_data(self.num_nodes, self.edges, self.features, sparse, **extras)
+        directed = self.manifest.directed
+        return graph_data(self.num_nodes, self.edges, self.features, sparse, directed, **extras)
 
     def _node_split(self, labels: np.ndarray) -> dict[str, np.ndarray]:
         val, test = (self._columns(f"queries/{split}", "node")[:, 0] for split in ("val", "test"))

@@ -9,17 +9,17 @@ from ..errors import DamagedPackError, InputError, PackError, explain
 from .durations import WHOLE_SPLIT
 from .refs import MAX_NAME_LENGTH, MAX_VERSION, NAME_PATTERN
 from .tasks import TASKS
-from .tasks.records import Task, Track
+from .tasks.records import OFFICIAL, Task, Track
 
 FIRST_FORMAT = 1
-NEWEST_FORMAT = 2
+SECOND_FORMAT = NEWEST_FORMAT = 2
 MANIFEST_FILE = "manifest.json"
 MANIFEST_PATH = f"public/{MANIFEST_FILE}"
 MAX_QUERY_ID = 10**11
 
 Split = Literal["val", "test"]
 Openness = Literal["open", "hidden"]
-TimeProtocol = Literal["forecast", "paper"]
+TimeProtocol = Literal["forecast", "paper", "dyglib", "tgb"]
 SPLITS: tuple[Split, ...] = get_args(Split)
 
 # No segment starts with a dot, so a manifest cannot point outside its folder.
@@ -113,12 +113,27 @@ class Manifest(BaseModel):
 
     @property
     def track_records(self) -> list[Track]:
-        return [self.task_record.track(name) for name in self.tracks]
+        return [self.task_record.track(name, self.headline.metric) for name in self.tracks]
+
+    @property
+    def official(self) -> bool:
+        """Whether its one track is another benchmark's split and negatives, or the host's own."""
+        return self.tracks == [OFFICIAL]
+
+    @property
+    def slices(self) -> list[str]:
+        """The names of those that a report on it may have, apart from periods."""
+        return [*self.task_record.slices, *(name for t in self.track_records for name in t.slices)]
 
     @property
     def symmetric(self) -> bool:
         """Whether a pair's two ends are interchangeable."""
         return not self.directed and not self.bipartite
+
+    @property
+    def reveals_withheld(self) -> bool:
+        """Whether a model may see `events/withheld` once its training has ended."""
+        return self.protocol == "dyglib"
 
     @property
     def blocks_follow_time(self) -> bool:

@@ -35,10 +35,12 @@ def graph_data(
     edges: np.ndarray,
     features: sp.csr_array | None,
     sparse: bool,
+    directed: bool,
     **arrays: np.ndarray,
 ) -> Data:
-    """`edge_index` holds both directions of each link."""
-    edge_index = torch.from_numpy(np.concatenate([edges, edges[:, ::-1]]).T.copy())
+    """`edge_index` holds both directions of each link, unless the graph is `directed`."""
+    links = edges if directed else np.concatenate([edges, edges[:, ::-1]])
+    edge_index = torch.from_numpy(links.T.copy())
     x = None
     if features is not None:
         x = sparse_tensor(features) if sparse else torch.from_numpy(features.toarray())

@@ -119,6 +119,9 @@ class PackStore:
                 for group in range(file.num_row_groups):
                     yield file.read_row_group(group)
 
+    def count_row_groups(self, table: str) -> int:
+        return sum(self._footer(path).num_row_groups for path in self.shards(table))
+
     def _in_one_piece(self, table: str) -> pa.Table | None:
         if table in self._replaced or self.graph is None:
             return self._replaced.get(table)
@@ -129,6 +132,8 @@ class PackStore:
     def read_graph(self, table: str, graph: int) -> pa.Table:
         shard, group = divmod(graph, self.manifest.graphs_per_file)
         with self._parquet(self.shards(table)[shard]) as file:
+            if file.num_row_groups > 1 and self.manifest.graphs == 1:  # too large for one group
+                return file.read()
             return file.read_row_group(group, use_threads=False)
 
     def read_json(self, path: str) -> Any:

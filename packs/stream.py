@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ..errors import InputError
 from .store import PackStore, to_frame
@@ -37,6 +38,30 @@ def read_events(store: PackStore, split: str | None) -> pd.DataFrame:
     ]
     order = [name for name in ("graph", "event") if name in parts[0]]
     return pd.concat(parts).sort_values(order, ignore_index=True)
+
+
+def read_past(store: PackStore) -> tuple[pa.Table, np.ndarray | None]:
+    """What a model knows once its training has ended, and which of those events it trained on.
+
+    The second is None if it is all of them, as it is unless the protocol reveals withheld events.
+    """
+    train = store.read("events/train")
+    if not store.manifest.reveals_withheld:
+        return train, None
+    both = pa.concat_tables([train, store.read("events/withheld")])
+    order = np.argsort(both["event"].to_numpy())
+    return both.take(order), order < len(train)
+
+
+def read_past_features(store: PackStore) -> np.ndarray | None:
+    """A row for each event of `read_past`."""
+    train = read_vectors(store, "edge_features/train")
+    withheld = read_vectors(store, "edge_features/withheld")
+    if train is None or withheld is None or (trained := read_past(store)[1]) is None:
+        return train
+    features = np.empty((len(trained), train.shape[1]), train.dtype)
+    features[trained], features[~trained] = train, withheld
+    return features
 
 
 def read_vectors(store: PackStore, table: str) -> np.ndarray | None:

@@ -36,8 +36,9 @@ def stock(
 ) -> None:
     from ..generators.hypnf.build import generate
     from ..generators.hypnf.spec import Spec, read_preset
-    from ..generators.imports.build import import_pack, name_for
+    from ..generators.imports.build import import_pack
     from ..generators.imports.options import ImportOptions
+    from ..generators.imports.sources import name_for
 
     held = {row.name for row in all_versions(services)}
     for source in (*datasets, *PRESETS):

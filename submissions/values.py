@@ -13,6 +13,8 @@ from .formats import ID_COLUMN, ID_NAMES, MAX_RUNS, PredictionFormat
 from .rows import Batches, PredictionRows, as_numbers
 from .validation import Fault, Validation, missing_queries, unusable_scores
 
+_ROWS_AT_ONCE = 1 << 20
+
 
 class Scores(PredictionFormat):
     """Validated, these have the shape (runs, queries)."""
@@ -47,18 +49,23 @@ class Scores(PredictionFormat):
                 f"{MAX_RUNS} runs: one value for each row of pack.queries('{self.split}'), in that "
                 "order."
             )
-        positions = np.arange(queries)
-        batch = [positions + self.info.first_query_id, *runs], positions
-        return self._collect(iter([batch]), len(runs), Validation(self, "The array", "index"))
+        batches = (([ids, *own], ids - self.info.first_query_id) for ids, own in self._pieces(runs))
+        return self._collect(batches, len(runs), Validation(self, "The array", "index"))
 
     def to_python(self, values: np.ndarray) -> np.ndarray:
         return (values[0] if len(values) == 1 else values.T).astype(self.stored_as, copy=False)
 
     def to_tables(self, values: np.ndarray) -> Iterator[pa.Table]:
-        ids = self.info.first_query_id + np.arange(self.info.queries)
         numbered = [f"{self.column}_{run + 1}" for run in range(len(values))]
         names = numbered if len(values) > 1 else [self.column]
-        yield pa.table([ids, *values.astype(self.stored_as, copy=False)], [ID_COLUMN, *names])
+        for ids, own in self._pieces(values):
+            yield pa.table([ids, *own.astype(self.stored_as, copy=False)], [ID_COLUMN, *names])
+
+    def _pieces(self, runs: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Ids with their values, a bounded number at a time."""
+        for start in range(0, self.info.queries, _ROWS_AT_ONCE):
+            own = runs[:, start : start + _ROWS_AT_ONCE]
+            yield self.info.first_query_id + start + np.arange(own.shape[1]), own
 
     def usable(self, run: np.ndarray) -> np.ndarray:
         return np.isfinite(run)

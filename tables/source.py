@@ -10,6 +10,8 @@ import pyarrow as pa
 
 from ..errors import TableError
 
+ENCODED_ROWS = 1 << 22
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -56,17 +58,18 @@ class TableSource(ABC):
     def batches(self, indices: Sequence[int]) -> Iterator[list[Column]]:
         """The chosen columns, a bounded number of rows at a time, without empty rows."""
 
-    def read(self, indices: Sequence[int]) -> list[Column]:
-        batches = list(self.batches(indices))
-        if not any(len(batch[0].values) for batch in batches):
+    def read(self, indices: Sequence[int], names: Collection[int] = ()) -> list[Column]:
+        """Whole columns. Those among `names` come dictionary-encoded, to hold each name once."""
+        gathered = [_Names() if index in names else _Values() for index in indices]
+        positions = []
+        for batch in self.batches(indices):
+            positions.append(batch[0].positions)
+            for values, column in zip(gathered, batch, strict=True):
+                values.add(column.values)
+        if not any(map(len, positions)):
             raise TableError(f"{self.label} has no data rows. Did its export fail?")
-        positions = np.concatenate([batch[0].positions for batch in batches])
-        return [
-            Column(
-                parts[0].name, pa.concat_arrays([part.values for part in parts]), positions, self
-            )
-            for parts in zip(*batches, strict=True)
-        ]
+        rows = np.concatenate(positions)
+        return [Column(self.column_name(i), gathered.pop(0).whole(), rows, self) for i in indices]
 
     def first_rows(self, indices: Sequence[int]) -> list[pa.Array]:
         """The values of the first batch, for a look at what some columns hold."""
@@ -96,6 +99,42 @@ class TableSource(ABC):
             f"{self.label} has more than {limit:,} {what}, which is the limit. {cause}"
             "Check that it is the file you meant, and leave out what is not needed."
         )
+
+
+class _Values:
+    def __init__(self) -> None:
+        self._parts: list[pa.Array] = []
+
+    def add(self, values: pa.Array) -> None:
+        self._parts.append(values)
+
+    def whole(self) -> pa.Array:
+        return pa.concat_arrays(self._parts)
+
+
+class _Names(_Values):
+    """Codes follow the order in which the names first appear."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._known: list[pa.Array] = []
+        self._codes: list[pa.Array] = []
+        self._waiting = 0
+
+    def add(self, values: pa.Array) -> None:
+        super().add(values)
+        self._waiting += len(values)
+        if self._waiting > ENCODED_ROWS:
+            self._encode()
+
+    def whole(self) -> pa.Array:
+        self._encode()
+        return pa.DictionaryArray.from_arrays(pa.concat_arrays(self._codes), *self._known)
+
+    def _encode(self) -> None:
+        encoded = pa.concat_arrays([*self._known, *self._parts]).dictionary_encode("encode")
+        self._codes.append(encoded.indices[sum(map(len, self._known)) :])
+        self._known, self._parts, self._waiting = [encoded.dictionary], [], 0
 
 
 def normalise_name(name: object) -> str:

@@ -18,12 +18,14 @@ class Occurrences:
     """
 
     def __init__(self, keys: np.ndarray, events: np.ndarray) -> None:
-        self.order = np.argsort(keys, kind="stable")
-        self._bounds = step_bounds(ordered := keys[self.order])
-        self._keys = ordered[self._bounds[:-1]]
-        self.event = np.append(events[self.order], NEVER).astype(np.int32)
-        owner = np.repeat(np.arange(len(self._keys)), np.diff(self._bounds))
-        self._by_owner = pair_keys(owner, self.event[:-1])
+        # In int32 and without copies where it can be, for streams of tens of millions of events.
+        self.order = np.argsort(keys, kind="stable").astype(np.int32)
+        keys = keys[self.order]
+        self._bounds = step_bounds(keys).astype(np.int32)
+        self._keys = keys = keys[self._bounds[:-1]]
+        self.event = np.append(events[self.order], np.int32(NEVER)).astype(np.int32, copy=False)
+        self._by_owner = np.repeat(np.arange(len(keys)) << 32, np.diff(self._bounds))
+        self._by_owner |= self.event[:-1]
 
     def latest(self, keys: np.ndarray, known: np.ndarray) -> np.ndarray:
         """The place of each key's last occurrence among the first `known` events, or NEVER."""

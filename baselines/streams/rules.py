@@ -107,11 +107,8 @@ class Heuristic(StreamModel):
             (now - self._moment[event]).clip(max=_AGE_OF_NEVER)
             for event in (local.event[pair], anyone.event[node])
         )
-        # Positive floats sort as their bits do, so the four keys can share one score's 62 bits.
-        bits = (2**19 - 1 - _leading_bits(pair_age, 14)) << 43
-        bits |= (2**14 - 1 - _leading_bits(node_age, 9)) << 29
-        bits |= _leading_bits(local.count[pair], 8) << 16 | _leading_bits(anyone.count[node], 11)
-        return bits.view(np.float64)
+        ages, counts = (pair_age, node_age), (local.count[pair], anyone.count[node])
+        return _in_order_of([*((age, True) for age in ages), *((n, False) for n in counts)])
 
     def shortlist(self, src: np.ndarray, known: np.ndarray) -> list[np.ndarray]:
         return [*super().shortlist(src, known), self._leaders.at(known)]
@@ -121,6 +118,18 @@ def _closeness(times: np.ndarray, event: np.ndarray, now: np.ndarray) -> np.ndar
     return np.where(event == NEVER, 0.0, 1 / (1 + np.abs(now - times[event])))
 
 
-def _leading_bits(values: np.ndarray, bits: int) -> np.ndarray:
-    """Whole numbers below 2^31 in `bits` + 5 bits, in their order; exact below 2^(bits + 1)."""
-    return ((values + 1.0).view(np.int64) - np.float64(1).view(np.int64)) >> (52 - bits)
+def _in_order_of(keys: list[tuple[np.ndarray, bool]]) -> np.ndarray:
+    """One score that sorts as several whole numbers do in turn, each falling if its flag is set.
+
+    Positive floats sort as their bits do. Each number takes five of a score's 62 bits for its
+    length, and then its own digits. Only digits that no longer fit are lost, the last key's first.
+    """
+    bits, free = np.zeros(len(keys[0][0]), np.int64), np.array(62)
+    for values, falling in keys:
+        never, values = values >= _AGE_OF_NEVER, values.astype(np.int64) + 1
+        digits = np.where(never, 0, np.frexp(values)[1] - 1).astype(np.int64)
+        code = np.where(never, 31, (digits - 1 << digits) + values)
+        code = (32 << digits) - 1 - code if falling else code
+        free = free - 5 - digits
+        bits |= code << np.maximum(free, 0) >> np.clip(-free, 0, 63)
+    return bits.view(np.float64)

@@ -7,10 +7,12 @@ import pandas as pd
 
 from ...errors import InputError
 from ...packs.pack import Pack
-from ...packs.pairs import pair_keys, sorted_distinct
+from ...packs.pairs import key_pairs, pair_keys, sorted_distinct
+from ...packs.stream import VISIBLE_SPLITS
 
 DAY = 86_400
 MAX_BINS = 100_000
+_EVENTS_AT_ONCE = 1 << 22
 _TARGET_BINS = 50
 _ROUND_DAYS = (1, 2, 5, 7, 14, 30, 60, 90, 180, 365)
 
@@ -32,11 +34,17 @@ class Recurrence:
     @classmethod
     def of_pack(cls, pack: Pack, bin_width: float | None = None) -> "Recurrence":
         """Where the test split is hidden, validation stands in for it."""
-        events = pack.events()
-        src, dst, times = (events[name].to_numpy() for name in ("src", "dst", "time"))
-        return cls.of(
-            src, dst, times, int((events["split"] != events["split"].iloc[-1]).sum()), bin_width
-        )
+        names = [n for n in ("withheld", *VISIBLE_SPLITS) if pack.store.has(f"events/{n}")]
+        tables = [
+            pack.store.read(f"events/{name}", ["event", "src", "dst", "time"]) for name in names
+        ]
+        last, total = len(tables[-1]), sum(map(len, tables))
+        keys, times = np.empty(total, np.int64), np.empty(total, tables[0]["time"].to_numpy().dtype)
+        while tables:  # without a DataFrame of them all, which would take several times the memory
+            event, src, dst, time = (column.to_numpy() for column in tables.pop().columns)
+            keys[event], times[event] = pair_keys(src, dst), time
+        del event, src, dst, time
+        return cls.of_pairs(pd.factorize(keys)[0], times, total - last, bin_width)
 
     @classmethod
     def of(
@@ -48,18 +56,30 @@ class Recurrence:
         bin_width: float | None = None,
     ) -> "Recurrence":
         """`test_start` is the first test event. `bin_width` is in the unit of `times`."""
-        pairs, distinct = pd.factorize(pair_keys(src, dst))
+        return cls.of_pairs(pd.factorize(pair_keys(src, dst))[0], times, test_start, bin_width)
+
+    @classmethod
+    def of_pairs(
+        cls, pairs: np.ndarray, times: np.ndarray, test_start: int, bin_width: float | None = None
+    ) -> "Recurrence":
+        """The same, where `pairs` numbers each event's pair by its first appearance."""
+        if (times[1:] < times[:-1]).any():  # a peer's rows keep their order
+            order = np.argsort(times, kind="stable")
+            pairs, times = pd.factorize(pairs[order])[0], times[order]
         width = default_bin_width(times) if bin_width is None else bin_width
         if not 0 < width < np.inf or (times[-1] - times[0]) / width > MAX_BINS:
             raise InputError(
                 f"A bin width of {width:g} does not suit a span of {times[-1] - times[0]:g}. "
                 f"It must be positive and give at most {MAX_BINS:,} bins."
             )
-        bins = ((times - times[0]) // width).astype(np.int64)
-        pair, bin_ = np.divmod(sorted_distinct(pairs * (bins[-1] + 1) + bins), bins[-1] + 1)
-        before, in_test = (
-            np.bincount(part, minlength=len(distinct)) > 0 for part in np.split(pairs, [test_start])
-        )
+        keys = np.empty(len(pairs), np.int64)
+        for start in range(0, len(keys), _EVENTS_AT_ONCE):
+            own = slice(start, start + _EVENTS_AT_ONCE)
+            keys[own] = pair_keys(pairs[own], ((times[own] - times[0]) // width).astype(np.int64))
+        keys = sorted_distinct(keys)
+        pair, bin_ = key_pairs(keys)
+        before, in_test = np.zeros((2, pair[-1] + 1), bool)
+        before[pairs[:test_start]] = in_test[pairs[test_start:]] = True
         return cls(
             float(times[0]), float(width), pair, bin_, before, in_test, float(times[test_start])
         )
@@ -72,7 +92,8 @@ class Recurrence:
     def appearances(self) -> tuple[np.ndarray, np.ndarray]:
         """For each bin, how many distinct pairs are new and how many repeated."""
         distinct = np.bincount(self.bin)
-        new = np.bincount(self.first_and_last()[0], minlength=len(distinct))
+        first = np.append(True, self.pair[1:] != self.pair[:-1])
+        new = np.bincount(self.bin[first], minlength=len(distinct))
         return new, distinct - new
 
     def indices(self) -> dict[str, float]:

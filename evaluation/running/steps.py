@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ...packs.pack import Pack
-from ...packs.stream import query_groups
+from ...packs.store import to_frame
+from ...packs.stream import query_groups, read_past, read_past_features
 from .models import declares, indexes_whole_stream
 
 _SECONDS_PER_CALL = 0.5
@@ -30,7 +31,9 @@ def queries_in_turn(
         if len(events):
             model.update(events, **({"edge_features": features} if wants_features else {}))
 
-    tell(pack.events("train"), pack.edge_features("train") if wants_features else None)
+    past, _ = read_past(pack.store)
+    tell(to_frame(past), read_past_features(pack.store) if wants_features else None)
+    del past
     for step in pack.stream("val") if split == "test" else ():
         tell(step.events, step.edge_features)
     for step in pack.stream(split):

@@ -65,7 +65,7 @@ class HypNFGraph:
         extras = {} if self.labels is None else {"y": self.labels}
         if self.times is not None:
             extras["time"] = np.tile(self.times, 2)
-        return graph_data(self.num_nodes, self.edges, self.features, sparse, **extras)
+        return graph_data(self.num_nodes, self.edges, self.features, sparse, False, **extras)
 
 
 def hypnf(*, seed: int | None = None, kappa: Any = None, **parameters: float | None) -> HypNFGraph:

@@ -1,6 +1,8 @@
 """Feature matrices in NumPy's format."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -43,3 +45,8 @@ def read_node_rows(path: Path, names: list[str]) -> np.ndarray:
             "words. Give the features as a table whose first column is the node."
         )
     return read_rows(path, np.array(names, np.int64), "node id")
+
+
+def joined(arrays: Sequence[Any]) -> np.ndarray:
+    """`np.concatenate`, which would copy even a single array."""
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)

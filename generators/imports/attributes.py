@@ -3,7 +3,9 @@
 import io
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +14,13 @@ import pyarrow.compute as pc
 from scipy import sparse as sp
 
 from ...errors import TableError
+from ...packs.pairs import pair_keys
 from ...tables import Column, MemorySource, NumberReader, TableSource, open_table
 from .column_names import matching
 from .edges import number_matrix
 from .formats import JSON_START, as_format
 from .names import number_names
-from .splits import holds_parts, read_parts
+from .splits import given_parts, holds_parts, read_parts
 
 MAX_CLASSES = 1000
 _NAMES = {
@@ -39,7 +42,8 @@ class Attributes:
 
 @dataclass(frozen=True)
 class Labels:
-    nodes: Column
+    nodes: list[Column]
+    """One for each file."""
     classes: np.ndarray
     """Each node's class, as a place in `names`."""
     names: list[str]
@@ -73,8 +77,24 @@ def read_features(path: Path, linked: Column) -> Attributes:
         return Attributes(nodes, sp.csr_array(matrix), _notes(table, [*named, node]))
 
 
-def read_labels(path: Path, linked: Column) -> Labels:
-    """An empty label is none. `linked` holds names from the edge list."""
+def read_labels(paths: Sequence[Path], linked: Column, with_split: bool) -> Labels:
+    """From one file, or one for each split. `linked` holds names from the edge list."""
+    files = [_read_label_file(path, linked, with_split) for path in paths]
+    nodes, labels, parts, notes = zip(*files, strict=True)
+    names, classes = number_names(labels)
+    if not 2 <= len(names) <= MAX_CLASSES:
+        raise TableError(
+            f"{paths[0]} has {len(names):,} distinct labels, and a node task takes "
+            f"2 to {MAX_CLASSES:,}. Are its columns node,label, in that order?"
+        )
+    given = given_parts([*map(str, paths)], [*map(len, classes)], parts)
+    return Labels(list(nodes), np.concatenate(classes), names, given, [*chain(*notes)])
+
+
+def _read_label_file(
+    path: Path, linked: Column, with_split: bool
+) -> tuple[Column, Column, np.ndarray | None, list[str]]:
+    """An empty label is none."""
     with open_table(path, _is_known, formats=_FORMATS) as table:
         node, (label,) = _node_place(table, linked), _places(table, "label")
         if table.width == 2 and (node is None or label is None):
@@ -86,7 +106,7 @@ def read_labels(path: Path, linked: Column) -> Labels:
             raise TableError(
                 f"{table.label} has {table.describe_columns()}. Give it the header node,label."
             )
-        split = matching(table.header or [], "split")[:1]
+        split = matching(table.header or [], "split")[:with_split]
         used = [node, label, *(i for i in split if any(map(holds_parts, table.first_rows([i]))))]
         columns, notes = table.read(used), _notes(table, used)
     given = pc.binary_length(columns[1].values.cast("string").fill_null("")).to_numpy() > 0
@@ -94,13 +114,7 @@ def read_labels(path: Path, linked: Column) -> Labels:
         replace(c, values=c.values.filter(given), positions=c.positions[given]) for c in columns
     )
     _require_distinct(nodes, "Each node gets one label.")
-    names, (classes,) = number_names([labels])
-    if not 2 <= len(names) <= MAX_CLASSES:
-        raise TableError(
-            f"{path} has {len(names):,} distinct labels, and a node task takes "
-            f"2 to {MAX_CLASSES:,}. Are its columns node,label, in that order?"
-        )
-    return Labels(nodes, classes, names, read_parts(parts[0]) if parts else None, notes)
+    return nodes, labels, read_parts(parts[0]) if parts else None, notes
 
 
 def _read_json(file: io.BufferedReader, label: str) -> TableSource:
@@ -153,7 +167,7 @@ def _from_entries(columns: list[Column]) -> tuple[Column, sp.csr_array]:
         if weights
         else np.ones(len(index), np.float32)
     )
-    entries = (number_names([nodes])[1][0] << 32) | index
+    entries = pair_keys(number_names([nodes])[1][0], index)
     _require_no_repeat(
         entries, features, "This node already has this feature. List each entry once."
     )

@@ -1,6 +1,6 @@
-"""From a file, or a name in the catalogue, to a pack."""
+"""From a file, a folder or a name in the catalogue, to a pack."""
 
-import re
+from dataclasses import replace
 from pathlib import Path
 
 from ...errors import InputError
@@ -9,12 +9,13 @@ from ...packs.load import load
 from ...packs.manifest import Provenance
 from ...packs.pack import Pack
 from ...packs.progress import Progress, silent
-from ...packs.refs import MAX_NAME_LENGTH
 from ...packs.tasks import find_task
 from ..identity import Identity
+from ..peers.build import check_options, import_benchmark
 from ..seeds import settle_secrecy
-from .catalogue import CATALOGUE, LICENCE, fetch_dataset
+from .catalogue import LICENCE, fetch_dataset
 from .options import ImportOptions
+from .sources import find_source
 
 
 def import_pack(
@@ -22,39 +23,34 @@ def import_pack(
 ) -> tuple[Pack, list[str]]:
     """The new pack, and notes on how its files were understood."""
     require_vacant(out)
-    path = Path(source)
-    dataset = None if path.is_file() else CATALOGUE.get(str(source).lower())
-    if not dataset and not path.is_file():
-        raise InputError(
-            f"There is no file {source}, and no dataset of that name. The catalogue has "
-            f"{', '.join(CATALOGUE)}."
-        )
-    task = find_task(options.task)
+    found = find_source(source, options.name)
+    path, dataset, benchmark = found.path, found.dataset, found.benchmark
+    if found.split_files:
+        if options.split_files:
+            raise InputError(
+                f"{source} holds the links of each split, and --val and --test name others. "
+                "Leave those out, or name the training file."
+            )
+        options = replace(options, val=found.split_files[0], test=found.split_files[1])
+    if benchmark:
+        check_options(benchmark, options)
+    task = find_task(benchmark.peer.task if benchmark else options.task or "temporal")
+    options = options if benchmark else replace(options, task=task.name)
     seed, answers = settle_secrecy(options.seed, options.answers, "open", task, 0)
     provenance = Provenance(
         kind="import",
-        source=f"{dataset.archive}.zip" if dataset else path.name,
+        source=found.title,
         licence=options.licence or (LICENCE if dataset else "unknown"),
         credit=options.credit or (dataset.credit if dataset else ""),
     )
     description = options.description or (dataset.description if dataset else "")
-    identity = Identity(
-        task,
-        options.name or name_for(source),
-        options.version,
-        seed,
-        answers,
-        provenance,
-        description,
-    )
+    name = options.name or found.name
+    identity = Identity(task, name, options.version, seed, answers, provenance, description)
     if dataset:
         path = fetch_dataset(dataset, progress)
     progress(f"Reading {path.name}", 0, 1)
-    notes = task.importer(path, out, identity, options, progress)
+    if benchmark:
+        notes = import_benchmark(benchmark, out, identity, options, progress)
+    else:
+        notes = task.importer(path, out, identity, options, progress)
     return load(out, progress=progress), notes
-
-
-def name_for(source: str | Path) -> str:
-    """A pack name from a file's: `ml_uci.csv` gives `uci`."""
-    stem = re.sub(r"^(ml_|out\.)", "", Path(source).name.lower()).split(".")[0]
-    return "-".join(re.findall(r"[a-z0-9]+", stem[:MAX_NAME_LENGTH])) or "graph"

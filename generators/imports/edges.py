@@ -1,5 +1,6 @@
 """An edge list's columns, whatever their names and order."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,10 +10,11 @@ import pyarrow.compute as pc
 
 from ...tables import Column, NumberReader, TableSource, open_table, shorten
 from .adjacency import GraphSource, written_matrix
+from .archive import unpacked
 from .column_guessing import holds_clocks
 from .column_roles import ColumnsOption, Roles, settle_roles
 from .formats import GRAPH_FORMATS
-from .splits import read_parts
+from .splits import given_parts, read_parts
 
 
 @dataclass(frozen=True)
@@ -31,21 +33,33 @@ class EdgeColumns:
     """The file, if it holds a whole graph and not only its links."""
 
 
+def read_edge_file(
+    path: Path, columns: str | None, temporal: bool, with_split: bool = True
+) -> EdgeColumns:
+    with unpacked(path) as (table, label):
+        return read_edge_columns(table, columns, temporal, label, with_split)
+
+
 def read_edge_columns(
-    path: Path, columns: str | None, temporal: bool, label: str | None = None
+    path: Path,
+    columns: str | None,
+    temporal: bool,
+    label: str | None = None,
+    with_split: bool = True,
 ) -> EdgeColumns:
     told = ColumnsOption.parse(columns, temporal)
     with open_table(path, told.is_known, label=label, formats=GRAPH_FORMATS) as table:
         if not temporal and not told.entries:
             table = written_matrix(table) or table
         roles = settle_roles(table, told, temporal)
+        roles = roles if with_split else replace(roles, split=None)
         graph = table if isinstance(table, GraphSource) else None
         if graph and graph.directed is False:
             roles = replace(roles, undirected=True)
         header = table.header or []
         places = {
             role: index
-            for role in ("src", "dst", "time", "clock")
+            for role in ("src", "dst", "time", "clock", "split")
             if (index := getattr(roles, role)) is not None
         }
         note = ", ".join(f"{role} = {table.column_name(index)}" for role, index in places.items())
@@ -54,7 +68,8 @@ def read_edge_columns(
         if {"u", "i", "ts", "idx"} <= set(header) and header.index("idx") not in places.values():
             places["idx"] = header.index("idx")
         notes += _left_out(table, {*places.values(), *roles.features}, temporal)
-        read = dict(zip(places, table.read(list(places.values())), strict=True))
+        names = [index for role, index in places.items() if role in ("src", "dst", "split")]
+        read = dict(zip(places, table.read(list(places.values()), names), strict=True))
         features = None
         if roles.features:
             # With the ends in each batch, the same rows count as empty as above.
@@ -66,6 +81,11 @@ def read_edge_columns(
     return EdgeColumns(
         read["src"], read["dst"], time, features, read.get("idx"), roles, notes, parts, graph
     )
+
+
+def parts_of(files: Sequence[EdgeColumns]) -> np.ndarray | None:
+    labels, sizes = [f.src.source.label for f in files], [len(f.src.values) for f in files]
+    return given_parts(labels, sizes, [file.parts for file in files])
 
 
 def _with_clock(time: Column, clock: Column | None) -> Column:

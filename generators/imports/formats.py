@@ -18,6 +18,7 @@ from .adjacency import GraphSource, matrix_links
 
 _TEXT_START = rb"(\xef\xbb\xbf)?\s*"
 JSON_START = _TEXT_START + rb'(\{\s*"|\[\s*[\[{])'
+NUMPY_START = rb"\x93NUMPY"
 _ADJACENCY_NAMES = ("a", "adj", "adjacency", "net", "network")
 
 
@@ -138,7 +139,7 @@ GRAPH_FORMATS = {
             partial(_read_markup, "gml"),
         ),
         ("a MATLAB file", rb"MATLAB \d", _read_matlab),
-        ("a NumPy array", rb"\x93NUMPY", partial(_read_array, np.load)),
+        ("a NumPy array", NUMPY_START, partial(_read_array, np.load)),
         (
             "a sparse matrix of SciPy's",
             rb"(?s)PK\x03\x04.{26}\w+\.npy",

@@ -1,94 +1,166 @@
-"""A static edge list, with its features and labels, as one undirected graph."""
+"""A static edge list, with its features, its labels and any split of its own, as one graph."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse as sp
 
-from ...errors import TableError
-from ...packs.pairs import key_pairs, sorted_distinct, unordered_keys
-from .archive import unpacked
+from ...errors import InputError, TableError
+from ...packs.pairs import pair_keys, sorted_distinct, unordered_keys
+from ..given import HISTORY, SCORED_PARTS, TRAIN, HeldOutLinks
 from .arrays import read_node_rows
-from .attributes import read_features, read_labels
-from .edges import read_edge_columns
-from .names import doubtful_names, number_names
-
-
-@dataclass(frozen=True)
-class StaticGraph:
-    names: list[str]
-    links: np.ndarray
-    """Sorted pair keys with src < dst."""
-    features: sp.csr_array | None
-    labels: np.ndarray | None
-    """-1 where a node has none."""
-    classes: list[str]
-
-    def shuffled(self, rng: np.random.Generator) -> "StaticGraph":
-        """Real ids often follow the graph's structure, and could be looked up besides."""
-        old = rng.permutation(len(self.names))
-        new = np.argsort(old)
-        return StaticGraph(
-            [self.names[node] for node in old],
-            np.sort(unordered_keys(*(new[end] for end in key_pairs(self.links)))),
-            None if self.features is None else self.features[old],
-            None if self.labels is None else self.labels[old],
-            self.classes,
-        )
+from .attributes import Labels, read_features, read_labels
+from .edges import EdgeColumns, parts_of, read_edge_file
+from .names import doubtful_names, doubtful_sides
+from .negatives_file import NegativesReader
+from .nodes import Nodes, are_apart, number_nodes
+from .static_graph import StaticGraph
 
 
 def read_graph(
-    path: Path, columns: str | None = None, features: Path | None = None, labels: Path | None = None
+    path: Path,
+    columns: str | None = None,
+    features: Path | None = None,
+    labels: Path | None = None,
+    *,
+    directed: bool = False,
+    bipartite: bool = False,
+    split_links: bool = False,
+    split_files: Sequence[Path] = (),
+    negatives_files: Sequence[Path] = (),
 ) -> tuple[StaticGraph, list[str]]:
-    """The graph, and notes for the host on how the files were understood."""
-    with unpacked(path) as (table, label):
-        edges = read_edge_columns(table, columns, temporal=False, label=label)
-    if edges.roles.bipartite:
-        raise TableError(
-            f"{path} is a bipartite graph, and the static tasks draw negatives among all nodes, "
-            "which would make them trivial. Import it with its times, as a temporal graph."
-        )
-    mentions = {"src": edges.src, "dst": edges.dst}
-    if edges.graph:
-        mentions["graph"] = edges.graph.nodes
-    attributes, labelled = None, None
+    """The graph, and notes for the host on how the files were understood.
+
+    `split_files` hold validation and test: their links with `split_links`, else their labels.
+    """
+    paths = [path, *(split_files if split_links else ())]
+    files = [
+        read_edge_file(each, columns, temporal=False, with_split=split_links) for each in paths
+    ]
+    edges = files[0]
+    attributes = None
     if features and features.suffix.lower() != ".npy":
         attributes = read_features(features, edges.src)
-        mentions["features"] = attributes.nodes
+    labelled = None
     if labels:
-        labelled = read_labels(labels, edges.src)
-        mentions["labels"] = labelled.nodes
+        labelled = read_labels(
+            [labels, *(() if split_links else split_files)], edges.src, not split_links
+        )
+    others = [file.graph.nodes for file in files if file.graph and not bipartite]
+    others += [attributes.nodes] if attributes else []
+    others += labelled.nodes if labelled else []
+    nodes, src, dst, mentioned = number_nodes(files, bipartite or edges.roles.bipartite, others)
+    directed = directed and nodes.sources is None
+    keys = (pair_keys if directed else unordered_keys)(src, dst)
+    links = sorted_distinct(keys[src != dst])
     classes = labelled.names if labelled else []
-    names, numbered = number_names(list(mentions.values()))
-    nodes = dict(zip(mentions, numbered, strict=True))
-    loops = nodes["src"] == nodes["dst"]
-    links = sorted_distinct(unordered_keys(nodes["src"][~loops], nodes["dst"][~loops]))
     notes = [
-        *edges.notes,
-        *(note for file in (attributes, labelled) if file for note in file.notes),
-        f"Dropped {loops.sum():,} self-loops and {(~loops).sum() - len(links):,} repeated or "
-        "reversed links.",
-        *doubtful_names(names, "nodes"),
+        *dict.fromkeys(
+            note for file in (*files, attributes, labelled) if file for note in file.notes
+        ),
+        f"Dropped {np.sum(src == dst):,} self-loops and {np.sum(src != dst) - len(links):,} "
+        f"repeated {'' if directed else 'or reversed '}links.",
+        *doubtful_names(sorted(set(nodes.names)) if nodes.sources else nodes.names, "nodes"),
         *doubtful_names(classes, "classes"),
+        *_doubtful_kind(edges, nodes, src, dst, directed),
     ]
-    linked = np.bincount(np.concatenate(numbered[:2]), minlength=len(names)) > 0
-    for what, file in (("features", features), ("labels", labels)):
-        if what in nodes:
-            notes += _coverage(linked, np.unique(nodes[what]), names, what, file)
-    matrix, classed = None, None
+    graph = StaticGraph(nodes.names, links, None, None, classes, directed, nodes.sources)
+    linked = np.bincount(np.append(src, dst), minlength=len(nodes.names)) > 0
+    if labelled:
+        own = np.concatenate([mentioned.pop() for _ in labelled.nodes][::-1])
+        notes += _coverage(linked, np.unique(own), nodes.names, "labels", labels)
+        graph = _with_labels(graph, own, labelled)
     if attributes:
-        entries = attributes.values.tocoo()
-        matrix = sp.csr_array(
-            (entries.data, (nodes["features"][entries.row], entries.col)),
-            (len(names), entries.shape[1]),
+        own, entries = mentioned.pop(), attributes.values.tocoo()
+        notes += _coverage(linked, np.unique(own), nodes.names, "features", features)
+        shape = (len(nodes.names), entries.shape[1])
+        graph = replace(
+            graph, features=sp.csr_array((entries.data, (own[entries.row], entries.col)), shape)
         )
     elif features:
-        matrix = sp.csr_array(read_node_rows(features, names))
-    if labelled:
-        classed = np.full(len(names), -1)
-        classed[nodes["labels"]] = labelled.classes
-    return StaticGraph(names, links, matrix, classed, classes), notes
+        graph = replace(graph, features=sp.csr_array(read_node_rows(features, nodes.names)))
+    parts = parts_of(files)
+    if parts is not None:
+        graph = _with_split(graph, nodes, (src, dst, parts), negatives_files, notes)
+    elif negatives_files:
+        raise InputError(
+            "--negatives-file needs the split that the negatives were made for. Give the edge "
+            "list a column split, or pass --val and --test."
+        )
+    return graph, notes
+
+
+def _doubtful_kind(
+    edges: EdgeColumns, nodes: Nodes, src: np.ndarray, dst: np.ndarray, directed: bool
+) -> list[str]:
+    if nodes.sources is not None:
+        return []
+    if are_apart(src, dst):
+        return [
+            "No node is both a source and a destination. If they are two kinds, pass --bipartite, "
+            "so that each negative joins one of each."
+        ]
+    if edges.graph:
+        lost = edges.graph.directed and not directed
+        return ["The file says that it is directed. To keep that, pass --directed."] * bool(lost)
+    in_order = (src <= dst).all() or (src >= dst).all()  # as undirected links are often written
+    return [] if in_order else doubtful_sides(nodes.names, src, dst)
+
+
+def _with_labels(graph: StaticGraph, nodes: np.ndarray, labelled: Labels) -> StaticGraph:
+    if (counts := np.bincount(nodes)).max() > 1:
+        raise TableError(
+            f"The node {graph.names[counts.argmax()]!r} has a label in two splits. Keep it in one."
+        )
+    labels, parts = np.full(len(graph.names), -1), np.full((1, len(graph.names)), HISTORY, np.int8)
+    labels[nodes] = labelled.classes
+    if labelled.parts is None:
+        return replace(graph, labels=labels)
+    parts[0, nodes] = labelled.parts
+    return replace(graph, labels=labels, parts=parts)
+
+
+def _with_split(
+    graph: StaticGraph,
+    nodes: Nodes,
+    rows: tuple[np.ndarray, ...],
+    negatives_files: Sequence[Path],
+    notes: list[str],
+) -> StaticGraph:
+    src, dst, parts = rows
+    keys, proper = (pair_keys if graph.directed else unordered_keys)(src, dst), src != dst
+    train = sorted_distinct(keys[proper & (parts <= TRAIN)])
+    if not negatives_files:
+        held_out = {
+            split: HeldOutLinks(sorted_distinct(keys[proper & (parts == part)]))
+            for split, part in SCORED_PARTS.items()
+        }
+        every = np.sort(np.concatenate([train, *(own.positives for own in held_out.values())]))
+        if len(twice := every[1:][every[1:] == every[:-1]]):
+            ends = (graph.names[end] for end in divmod(twice[0], 1 << 32))
+            raise TableError(
+                f"{len(twice):,} links are in two splits, such as {' to '.join(map(repr, ends))}. "
+                "Keep each in one"
+                + (
+                    "."
+                    if graph.directed
+                    else ", or pass --directed if a link and its reverse differ."
+                )
+            )
+        return replace(graph, links=train, held_out=held_out)
+    chosen = {split: parts == part for split, part in SCORED_PARTS.items()}
+    written = {split: {"src": src[own], "dst": dst[own]} for split, own in chosen.items()}
+    found, unused = NegativesReader(nodes, not graph.directed, written).read(negatives_files)
+    if len(found) < len(chosen) or type(found["val"]) is not type(found["test"]):
+        raise TableError(
+            "--negatives-file must give negatives of one form for both validation and test. Pass "
+            "it twice, in that order, or give one table that covers both."
+        )
+    notes += [*unused, "Every held-out row is scored, repeats and self-loops included."]
+    held_out = {split: HeldOutLinks(keys[own], found[split]) for split, own in chosen.items()}
+    return replace(graph, links=train, held_out=held_out)
 
 
 def _coverage(

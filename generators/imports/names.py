@@ -8,6 +8,7 @@ from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...tables import Column, shorten
 
@@ -25,7 +26,7 @@ def number_names(columns: Sequence[Column]) -> tuple[list[str], list[np.ndarray]
 
     `NA` is a name, and `007` is not `7`.
     """
-    encoded = [column.values.dictionary_encode(null_encoding="encode") for column in columns]
+    encoded = [pc.dictionary_encode(column.values, null_encoding="encode") for column in columns]
     spellings = [_spellings(*pair) for pair in zip(columns, encoded, strict=True)]
     written = {name for names in spellings for name in names}
     meant = _grouped_integers(written) or _integers_written_as_floats(written)
@@ -35,7 +36,7 @@ def number_names(columns: Sequence[Column]) -> tuple[list[str], list[np.ndarray]
         names.sort(key=int)
     number = {name: index for index, name in enumerate(names)}
     return names, [
-        np.array([number[name] for name in own], np.int64)[codes.indices.to_numpy()]
+        np.array([number[name] for name in own], np.int32)[codes.indices.to_numpy()]
         for own, codes in zip(spellings, encoded, strict=True)
     ]
 

@@ -16,7 +16,8 @@ from ..temporal.events import TemporalOptions
 class ImportOptions:
     name: str | None = None
     version: int = 1
-    task: str = "temporal"
+    task: str | None = None
+    """By default temporal, or that of a peer's folder."""
     seed: int | None = None
     answers: Openness | None = None
     columns: str | None = None
@@ -33,12 +34,61 @@ class ImportOptions:
     credit: str | None = None
     top: int | None = None
     """The most rows that a next-link prediction may have for one query."""
+    directed: bool = False
+    val: Path | None = None
+    """With `test`, that split's links; or on the node task, its labels."""
+    test: Path | None = None
+    negatives_files: tuple[Path, ...] = ()
+
+    @property
+    def split_files(self) -> tuple[Path, ...]:
+        return (self.val, self.test) if self.val and self.test else ()
 
     def __post_init__(self) -> None:
         if self.top is not None and not 1 <= self.top <= MAX_TOP:
             raise InputError(f"--top must be from 1 to {MAX_TOP:,}, not {self.top}.")
+        if self.directed and self.undirected:
+            raise InputError("--directed and --undirected contradict each other. Pass one.")
+        if bool(self.val) != bool(self.test):
+            raise InputError("--val and --test go together, since a pack has both. Pass each.")
+        if len(self.negatives_files) > 2:
+            raise InputError(
+                "--negatives-file takes one file, or two: for validation, and then for test."
+            )
+        if self.negatives_files and self.answers == "hidden":
+            raise InputError(
+                "Given negatives cannot be hidden: how often a node is queried would give the "
+                "links away. Leave out --negatives-file or --answers hidden."
+            )
+        if self.task:
+            self._require_use(self.task)
+
+    def _require_use(self, task: str) -> None:
+        given = self.given_flags()
+        for flag in given:
+            takers = [name for name, own in TASKS.items() if flag in own.import_options]
+            if takers and flag not in find_task(task).import_options:
+                raise InputError(
+                    f"{flag} does not apply to --task {task}. Leave it out, or pass --task "
+                    f"{' or --task '.join(takers)}."
+                )
+        if self.negatives_files and "--negatives" in given:
+            raise InputError("With --negatives-file no negatives are drawn. Leave out --negatives.")
+        if self.temporal.protocol == "tgb" and not self.negatives_files:
+            raise InputError(
+                "The tgb protocol draws no negatives. Give them with --negatives-file, or import "
+                "a folder of TGB's, which needs no --protocol."
+            )
+
+    def given_flags(self) -> list[str]:
+        """Those that say how to read the data or make a benchmark of it."""
         usual = TemporalOptions()
         given = {
+            "--columns": self.columns,
+            "--undirected": self.undirected,
+            "--directed": self.directed,
+            "--val": self.val,
+            "--negatives-file": self.negatives_files,
             "--features": self.features,
             "--labels": self.labels,
             "--split": self.shares,
@@ -50,10 +100,4 @@ class ImportOptions:
             "--top": self.top,
             "--negatives": self.temporal.ranking_negatives != usual.ranking_negatives,
         }
-        for flag, is_given in given.items():
-            if is_given and flag not in find_task(self.task).import_options:
-                takers = (name for name, task in TASKS.items() if flag in task.import_options)
-                raise InputError(
-                    f"{flag} does not apply to --task {self.task}. Leave it out, or pass --task "
-                    f"{' or --task '.join(takers)}."
-                )
+        return [flag for flag, is_given in given.items() if is_given]

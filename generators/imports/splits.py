@@ -1,13 +1,15 @@
 """A column that says which split each row belongs to."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from ...errors import TableError
 from ...tables import Column
+from ..given import HISTORY, PART_NAMES, TEST, TRAIN, VAL
 
-HISTORY, TRAIN, VAL, TEST = -1, 0, 1, 2
-"""The parts of a given split. History may be learned from, and is never scored."""
-PART_NAMES = {TRAIN: "training", VAL: "validation", TEST: "test"}
 _WORDS = {
     **dict.fromkeys(("-1", "history"), HISTORY),
     **dict.fromkeys(("0", "train", "training"), TRAIN),
@@ -26,7 +28,7 @@ def holds_parts(values: pa.Array) -> bool:
 
 
 def read_parts(column: Column) -> np.ndarray:
-    encoded = column.values.dictionary_encode(null_encoding="encode")
+    encoded = pc.dictionary_encode(column.values, null_encoding="encode")
     parts = [part_named(value) for value in encoded.dictionary.to_pylist()]
     codes = encoded.indices.to_numpy()
     if None in parts:
@@ -36,3 +38,26 @@ def read_parts(column: Column) -> np.ndarray:
             "out with --columns.",
         )
     return np.array(parts, np.int8)[codes]
+
+
+def given_parts(
+    labels: Sequence[str], sizes: Sequence[int], columns: Sequence[np.ndarray | None]
+) -> np.ndarray | None:
+    """Each row's split, from one file's column or from a file for each split."""
+    if len(labels) > 1:
+        for label, part, column in zip(labels, PART_NAMES, columns, strict=True):
+            if column is not None and (column.clip(TRAIN) != part).any():
+                raise TableError(
+                    f"{label} is given as the {PART_NAMES[part]} split, and its column split says "
+                    "otherwise. Drop that column, or leave out --val and --test."
+                )
+        return np.repeat(np.array(list(PART_NAMES), np.int8), sizes)
+    (parts,) = columns
+    for part, name in PART_NAMES.items():
+        if parts is not None and part not in parts:
+            raise TableError(
+                f"The column split of {labels[0]} puts no row in the {name} split, and a pack "
+                "needs all three. Assign some rows to it, or rename the column to have the "
+                "splits cut for you."
+            )
+    return parts

@@ -1,62 +1,136 @@
-"""A static graph from a file, as a link or node pack."""
+"""A static graph, from files or from a peer's folder, as a link or node pack."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ...errors import InputError
-from ...packs.pairs import key_edges
+from ...packs.manifest import SECOND_FORMAT, HeadlineRule
+from ...packs.pairs import key_edges, key_pairs, sorted_distinct, unordered_keys
 from ...packs.progress import Progress
-from ...packs.tasks.records import Shares
+from ...packs.tasks.records import OFFICIAL, Shares
+from ..given import PART_NAMES, OwnNegatives
 from ..identity import Identity, fingerprint
 from ..seeds import Generators
 from ..static.build import describe, write_static_pack
-from ..static.drafts import GraphDraft
-from ..static.links import hold_out_links
-from ..static.nodes import hold_out_nodes
-from .graphs import StaticGraph, read_graph
+from ..static.drafts import GraphDraft, random_split, require_enough
+from ..static.links import link_draft
+from ..static.nodes import node_draft
+from ..static.official import official_links
+from .graphs import read_graph
+from .nodes import Nodes
 from .options import ImportOptions
+from .static_graph import StaticGraph
+
+Drafts = tuple[list[GraphDraft], list[int]]
+"""One for each split of the graph, and the sizes of its three parts."""
 
 
 def _import(
-    hold_out: Callable[[StaticGraph, Shares, Generators], GraphDraft],
+    split_links: bool,
     path: Path,
     out: Path,
     identity: Identity,
     options: ImportOptions,
     progress: Progress,
 ) -> list[str]:
-    graph, notes = read_graph(path, options.columns, options.features, options.labels)
+    if not split_links and not options.labels:
+        raise InputError("--task node needs --labels FILE, with the columns node and label.")
+    graph, notes = read_graph(
+        path,
+        options.columns,
+        options.features,
+        options.labels,
+        directed=options.directed,
+        bipartite=options.bipartite,
+        split_links=split_links,
+        split_files=options.split_files,
+        negatives_files=options.negatives_files,
+    )
     progress(f"Reading {path.name}", 1, 1)
-    rng = partial(identity.seed.generator, options.task)
-    if identity.hidden:
-        graph = graph.shuffled(rng("ids"))
-    shares, nodes = options.shares or identity.task.shares, len(graph.names)
-    assert shares
-    draft = hold_out(graph, shares, rng)
-    describe(draft, key_edges(graph.links), graph.features, graph.labels, nodes)
-    names = draft.sealed_tables if identity.hidden else draft.tables
-    names["nodes"] = {"node": np.arange(nodes), "name": graph.names}
-    content = fingerprint(graph.links)
-    identity = identity.with_settings(task=options.task, split=shares, content=content)
-    write_static_pack(out, identity, [draft], 1, progress)
+    if options.shares and (graph.held_out or graph.parts is not None):
+        raise InputError(
+            "--split sets shares, and these files bring a split of their own. Leave out --split, "
+            "or drop their split."
+        )
+    metric = None
+    if options.negatives_files and graph.held_out:
+        metric = "mrr" if isinstance(graph.held_out["test"].negatives, OwnNegatives) else "auroc"
+    write_graph_pack(out, identity, graph, split_links, options.shares, metric, progress)
     return notes
 
 
-def _links(graph: StaticGraph, shares: Shares, rng: Generators) -> GraphDraft:
-    return hold_out_links(graph.links, len(graph.names), shares, rng)
+import_links = partial(_import, True)
+import_nodes = partial(_import, False)
 
 
-def _nodes(graph: StaticGraph, shares: Shares, rng: Generators) -> GraphDraft:
-    if graph.labels is None:
-        raise InputError("--task node needs --labels FILE, with the columns node and label.")
-    draft = hold_out_nodes(graph.links, graph.labels, shares, rng)
-    draft.row["num_classes"] = len(graph.classes)
-    draft.tables["classes"] = {"label": np.arange(len(graph.classes)), "name": graph.classes}
-    return draft
+def write_graph_pack(
+    out: Path,
+    identity: Identity,
+    graph: StaticGraph,
+    split_links: bool,
+    shares: Shares | None,
+    official_metric: str | None,
+    progress: Progress,
+) -> None:
+    """With `official_metric`, the graph's own split and negatives are its one track."""
+    task = identity.task
+    rng = partial(identity.seed.generator, task.name)
+    if identity.hidden:
+        graph = graph.shuffled(rng("ids"))
+    shares = shares or task.shares
+    assert shares
+    hold_out = _link_drafts if split_links else _node_drafts
+    drafts, sizes = hold_out(graph, shares, rng, bool(official_metric))
+    nodes, links = len(graph.names), graph.all_links()
+    content = fingerprint(links)
+    if graph.directed or graph.held_out:
+        links = sorted_distinct(unordered_keys(*key_pairs(links[links >> 32 != links % 2**32])))
+    for draft in drafts:
+        describe(draft, key_edges(links), graph.features, graph.labels, nodes)
+    named = drafts[0].sealed_tables if identity.hidden else drafts[0].tables
+    named["nodes"] = Nodes(graph.names, graph.sources).table() | graph.node_columns
+    drafts[0].tables |= graph.tables
+    fields: dict[str, Any] = {"directed": graph.directed, "bipartite": graph.sources is not None}
+    if graph.held_out or graph.parts is not None:
+        shares = (sizes[0] / sum(sizes), sizes[1] / sum(sizes), sizes[2] / sum(sizes))
+        fields["statistics"] = {"given_split": sizes}
+        content = fingerprint(links, *drafts[0].splits["test"].queries.values())
+    if official_metric:
+        headline = HeadlineRule(metric=official_metric, tracks=[OFFICIAL])
+        fields |= {"tracks": [OFFICIAL], "headline": headline}
+    if official_metric or graph.directed:
+        fields["format"] = SECOND_FORMAT
+    identity = identity.with_settings(task=task.name, split=shares, content=content)
+    write_static_pack(out, identity, drafts, len(drafts), progress, **fields)
 
 
-import_links = partial(_import, _links)
-import_nodes = partial(_import, _nodes)
+def _link_drafts(graph: StaticGraph, shares: Shares, rng: Generators, official: bool) -> Drafts:
+    if graph.held_out is None:
+        parts = random_split(graph.links, shares, "links", rng("splits"))
+    else:
+        parts = [graph.links, *(own.positives for own in graph.held_out.values())]
+    require_enough(sizes := [*map(len, parts)], "links")
+    nodes = len(graph.names)
+    if official and graph.held_out:
+        return [official_links(graph.links, graph.held_out, nodes, rng)], sizes
+    return [link_draft(graph.all_links(), parts, nodes, rng, graph.directed, graph.sources)], sizes
+
+
+def _node_drafts(graph: StaticGraph, shares: Shares, rng: Generators, official: bool) -> Drafts:
+    assert graph.labels is not None
+    labelled = np.flatnonzero(graph.labels >= 0).astype(np.int32)
+    if graph.parts is None:
+        splits = [random_split(labelled, shares, "labelled nodes", rng("splits"))]
+    else:
+        splits = [[labelled[own[labelled] == part] for part in PART_NAMES] for own in graph.parts]
+    drafts = []
+    for parts in splits:
+        require_enough([*map(len, parts)], "labelled nodes")
+        track = OFFICIAL if official else "nodes"
+        drafts.append(node_draft(graph.links, graph.labels, parts, graph.directed, track))
+        drafts[-1].row["num_classes"] = len(graph.classes)
+    drafts[0].tables["classes"] = {"label": np.arange(len(graph.classes)), "name": graph.classes}
+    return drafts, [*map(len, splits[0])]

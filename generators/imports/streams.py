@@ -1,21 +1,28 @@
 """A temporal edge list as a stream of events."""
 
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from ...errors import InputError, TableError
 from ...packs.progress import Progress
 from ...tables import NumberReader, read_times
-from ..identity import Identity, categories, fingerprint
+from ..given import HISTORY, SCORED_PARTS, OwnNegatives
+from ..identity import Identity, fingerprint
 from ..next_link.build import TOP, write_next_link_pack
 from ..next_link.drafts import draft_stream
 from ..temporal.build import write_temporal_pack
-from ..temporal.events import Events
+from ..temporal.events import Events, TemporalOptions
+from ..temporal.given import given_split_points, in_order
+from ..temporal.schedule import split_points
 from .archive import unpacked
-from .arrays import read_node_rows, read_rows
-from .edges import EdgeColumns, read_edge_columns
-from .names import doubtful_names, doubtful_sides, number_names
+from .arrays import joined, read_node_rows, read_rows
+from .edges import EdgeColumns, parts_of, read_edge_columns
+from .names import doubtful_names, doubtful_sides
+from .negatives_file import NegativesReader
+from .nodes import Nodes, are_apart, number_nodes
 from .options import ImportOptions
 
 
@@ -24,10 +31,31 @@ def import_temporal(
 ) -> list[str]:
     events, notes = read_events(path, options)
     progress(f"Reading {path.name}", 1, 1)
-    content = fingerprint(events.src, events.dst, events.time)
-    identity = identity.with_settings(**options.temporal.settings(), content=content)
-    write_temporal_pack(out, identity, events, options.temporal, progress)
+    write_stream_pack(out, identity, events, options.temporal, notes, progress)
     return notes
+
+
+def write_stream_pack(
+    out: Path,
+    identity: Identity,
+    events: Events,
+    options: TemporalOptions,
+    notes: list[str],
+    progress: Progress,
+) -> None:
+    """What the host should know of the pack is added to `notes`."""
+    given = [] if events.parts is None else [events.parts]
+    given += [own.values for own in (events.negatives or {}).values()]
+    content = fingerprint(events.src, events.dst, events.time, *given)
+    identity = identity.with_settings(**options.settings(), content=content)
+    write_temporal_pack(out, identity, events, options, progress)
+    if events.negatives and "val" not in events.negatives:
+        notes.append(
+            "Validation comes with no negatives, so each of its events got as many uniform "
+            "destinations as a test event has. Only the test figure is the benchmark's own."
+        )
+    if events.parts is not None and (count := np.sum(events.parts == HISTORY)):
+        notes.append(f"Events with split -1, which are revealed and never scored: {count:,}.")
 
 
 def import_next_link(
@@ -35,6 +63,8 @@ def import_next_link(
 ) -> list[str]:
     log, notes = read_log(path, options)
     progress(f"Reading {path.name}", 1, 1)
+    if log.parts is not None:
+        options = replace(options, temporal=replace(options.temporal, cut_offs=_as_cut_offs(log)))
     draft = draft_stream(log, options.temporal, identity.hidden)
     identity = identity.with_settings(
         task=identity.task.name,
@@ -46,6 +76,18 @@ def import_next_link(
     return notes
 
 
+def _as_cut_offs(log: Events) -> tuple[float, float]:
+    assert log.parts is not None
+    val, test = given_split_points(log)
+    if HISTORY in log.parts[val:] or any(log.time[at - 1] == log.time[at] for at in (val, test)):
+        raise InputError(
+            "A next-link pack scores every event from a cut-off on, and the given split divides "
+            "one timestamp or marks later events as history. Move those rows to one split, or "
+            "drop the split and pass --cut-offs."
+        )
+    return log.time[val].item(), log.time[test].item()
+
+
 def read_events(path: Path, options: ImportOptions) -> tuple[Events, list[str]]:
     """The events, and notes for the host on how the file was understood."""
     log, notes = read_log(path, options)
@@ -54,62 +96,77 @@ def read_events(path: Path, options: ImportOptions) -> tuple[Events, list[str]]:
 
 def read_log(path: Path, options: ImportOptions) -> tuple[Events, list[str]]:
     """The same, with undirected pairs still as the file wrote them."""
-    with unpacked(path) as (table, label):
-        columns = read_edge_columns(table, options.columns, temporal=True, label=label)
-        assert columns.time is not None
-        times, dated = read_times(columns.time, options.dates)
-        src, dst, nodes = _number_nodes(columns, options.bipartite or columns.roles.bipartite)
-        edge_features, node_features = _features(table, columns, nodes["name"])
-    notes = [*columns.notes, *doubtful_names(sorted(set(nodes["name"])), "nodes")]
-    bipartite = "side" in nodes
-    if not bipartite:
-        notes += doubtful_sides(nodes["name"], src, dst)
-    undirected = options.undirected or columns.roles.undirected
-    like_contacts = columns.roles.time == 0 and columns.time.source.header is None
-    if like_contacts and not undirected and not bipartite:
+    events, nodes, notes = _read_rows([path, *options.split_files], options)
+    if events.parts is not None and options.temporal.cut_offs:
+        raise InputError(
+            "--cut-offs sets a split, and these files bring one of their own. Leave out "
+            "--cut-offs, or drop their split."
+        )
+    if options.negatives_files:
+        notes += _add_negatives(events, nodes, options)
+    return in_order(events, notes), notes
+
+
+def _read_rows(paths: list[Path], options: ImportOptions) -> tuple[Events, Nodes, list[str]]:
+    with ExitStack() as stack:
+        tables = [stack.enter_context(unpacked(path)) for path in paths]
+        files = [read_edge_columns(table, options.columns, True, label) for table, label in tables]
+        first = files[0]
+        nodes, src, dst, _ = number_nodes(files, options.bipartite or first.roles.bipartite)
+        if nodes.sources is None and are_apart(src, dst):
+            nodes, src, dst, _ = number_nodes(files, two_kinds=True)
+        features = [_features(t, f, nodes.names) for (t, _), f in zip(tables, files, strict=True)]
+    times, dated = zip(*(read_times(f.time, options.dates) for f in files if f.time), strict=True)
+    widths = {None if edges is None else edges.shape[1] for edges, _ in features}
+    if len(set(dated)) > 1 or len(widths) > 1:
+        raise TableError(
+            f"{', '.join(label for _, label in tables)} differ in their features, or in whether "
+            "times are dates. Write every split's file in the same way."
+        )
+    edge_features = None if None in widths else joined([edges for edges, _ in features])
+    if first.feature_rows is None and widths == {1} and np.all(edge_features == 1):
+        edge_features = None  # KONECT's way to say that there are no weights
+    undirected = options.undirected or (first.roles.undirected and not options.directed)
+    events = Events(
+        src,
+        dst,
+        joined(times),
+        num_nodes=len(nodes.names),
+        directed=not undirected,
+        bipartite=nodes.sources is not None,
+        dated=dated[0],
+        edge_features=edge_features,
+        node_features=features[0][1],
+        tables={"nodes": nodes.table()},
+        parts=parts_of(files),
+    )
+    notes = [*dict.fromkeys(note for file in files for note in file.notes)]
+    notes += doubtful_names(sorted(set(nodes.names)), "nodes")
+    if not events.bipartite:
+        notes += doubtful_sides(nodes.names, src, dst)
+    like_contacts = first.roles.time == 0 and first.src.source.header is None
+    if like_contacts and not (undirected or events.bipartite or options.directed):
         notes.append(
             "Read as directed. For contacts, as in SocioPatterns' lists, pass --undirected."
         )
-    order = np.argsort(times, kind="stable")
-    if (np.diff(order) < 0).any():
-        notes.append("The rows were not in time order, and were sorted.")
-        edge_features = None if edge_features is None else edge_features[order]
-    events = Events(
-        src[order],
-        dst[order],
-        times[order],
-        num_nodes=len(nodes["name"]),
-        directed=not undirected,
-        bipartite=bipartite,
-        dated=dated,
-        edge_features=edge_features,
-        node_features=node_features,
-        tables={"nodes": nodes},
-    )
-    return events, notes
+    return events, nodes, notes
 
 
-def _number_nodes(
-    columns: EdgeColumns, two_kinds: bool
-) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
-    """With `two_kinds`, source 5 and destination 5 are different nodes."""
-    if not two_kinds:
-        names, (src, dst) = number_names([columns.src, columns.dst])
-        is_source, is_destination = (
-            np.bincount(end, minlength=len(names)) > 0 for end in (src, dst)
-        )
-        if (is_source & is_destination).any():
-            return src, dst, {"node": np.arange(len(names)), "name": names}
-    (sources, (src,)), (destinations, (dst,)) = (
-        number_names([end]) for end in (columns.src, columns.dst)
-    )
-    sides = np.repeat([0, 1], [len(sources), len(destinations)])
-    nodes = {
-        "node": np.arange(len(sides)),
-        "name": sources + destinations,
-        "side": categories(sides, ("src", "dst")),
+def _add_negatives(events: Events, nodes: Nodes, options: ImportOptions) -> list[str]:
+    if events.parts is None:
+        times = np.sort(events.time)
+        opens = times[list(split_points(times, options.temporal.cut_offs))]
+        events.parts = np.searchsorted(opens, events.time, "right").astype(np.int8)
+    positives = {
+        split: {
+            name: getattr(events, name)[events.parts == part] for name in ("src", "dst", "time")
+        }
+        for split, part in SCORED_PARTS.items()
     }
-    return src, dst + len(sources), nodes
+    reader = NegativesReader(nodes, events.symmetric, positives, options.dates)
+    found, notes = reader.read(options.negatives_files)
+    events.negatives = {split: own for split, own in found.items() if isinstance(own, OwnNegatives)}
+    return notes
 
 
 def _features(
@@ -125,6 +182,4 @@ def _features(
             )
         if node_file.is_file():
             node_features = read_node_rows(node_file, names)
-    elif edge_features is not None and edge_features.shape[1] == 1 and (edge_features == 1).all():
-        edge_features = None  # KONECT's way to say that there are no weights
     return edge_features, node_features

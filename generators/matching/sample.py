@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse as sp
 
+from ...errors import InputError
 from ...evaluation.diagnostics import topology
 from ...packs.pairs import key_edges
-from ..imports.graphs import StaticGraph
+from ..imports.static_graph import StaticGraph
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,11 @@ class Sample:
 
     @classmethod
     def of(cls, graph: StaticGraph) -> "Sample":
+        if graph.sources is not None:
+            raise InputError(
+                "That graph is bipartite, and HypNF's networks have one kind of node. To match it, "
+                "first project it onto one of its sides."
+            )
         linked, ends = np.unique(key_edges(graph.links), return_inverse=True)
         features = None if graph.features is None else (graph.features[linked] != 0).astype(float)
         labels = None if graph.labels is None else graph.labels[linked]

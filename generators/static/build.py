@@ -11,10 +11,11 @@ from scipy import sparse as sp
 from ...evaluation.diagnostics.topology import clustering, homophily
 from ...packs.manifest import SPLITS, Split, SplitInfo
 from ...packs.progress import Progress, tracked
+from ...packs.tasks.records import OFFICIAL
 from ...packs.writer import GRAPHS_PER_FILE, PackWriter, writing_pack
 from ..audit import Audit
 from ..identity import Identity, categories, with_graph
-from .drafts import LONE_GRAPH_BLOCKS, GraphDraft, SplitDraft, deal
+from .drafts import GraphDraft, ListedSplit, SplitDraft, deal, lone_graph_blocks
 
 
 def write_static_pack(
@@ -25,7 +26,9 @@ def write_static_pack(
     progress: Progress,
     parameters: Sequence[str] = (),
     statistics: dict[str, Any] | None = None,
+    **fields: Any,
 ) -> None:
+    """`fields` are further ones of the manifest."""
     first_ids = identity.first_query_ids()
     splits = {
         split: SplitInfo(first_query_id=first_ids[split], queries=0, blocks=0) for split in SPLITS
@@ -57,6 +60,7 @@ def write_static_pack(
             parameters=parameters,
             classes=max(row["num_classes"] for row in rows),
             statistics={"cells": rows[-1]["cell"] + 1, **totals, **(statistics or {})},
+            **fields,
         )
 
 
@@ -89,16 +93,24 @@ def _write_split(
     identity: Identity,
     place: tuple[int, int],
     split: Split,
-    draft: SplitDraft,
+    draft: SplitDraft | ListedSplit,
     info: SplitInfo,
 ) -> None:
     index, count = place
-    ids = np.arange(len(draft.labels)) + info.first_query_id + info.queries
+    first = info.first_query_id + info.queries
+    ids = np.arange(first, first + len(next(iter(draft.queries.values()))))
     writer.append(f"queries/{split}", {"query_id": ids, **with_graph(index, draft.queries)})
+    info.queries += len(ids)
+    if isinstance(draft, ListedSplit):
+        track = categories(np.zeros(len(draft.slots), np.int8), [OFFICIAL])
+        writer.append(
+            f"answers/{split}", {"query_id": draft.slots + first, "track": track, **draft.rows}
+        )
+        info.blocks += int(draft.rows["block"].max()) + 1
+        return
     blocks, hands = np.full(len(ids), index, np.int32), 1
     if count == 1:
-        units = draft.labels.sum() if draft.binary else len(ids)
-        hands = int(np.clip(units // 4, 1, LONE_GRAPH_BLOCKS))
+        hands = lone_graph_blocks(draft.labels.sum() if draft.binary else len(ids))
         # Link blocks need both labels. Stratified node blocks would vary too little.
         strata = draft.strata() if draft.binary else np.zeros(len(ids))
         blocks = deal(strata, hands, identity.seed.generator(index, "blocks", split))
@@ -119,5 +131,4 @@ def _write_split(
         )
         answers["part"] = categories(parts[slots], ("public", "private"))
     writer.append(f"answers/{split}", answers, sealed)
-    info.queries += len(ids)
     info.blocks += hands

@@ -1,5 +1,6 @@
 """One graph's share of a link or node pack, before it has query ids."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,9 +35,19 @@ class SplitDraft:
 
 
 @dataclass
+class ListedSplit:
+    """A split whose answers are given row by row, so that a query may have several."""
+
+    queries: dict[str, np.ndarray]
+    slots: np.ndarray
+    """Each row's query."""
+    rows: dict[str, np.ndarray]
+
+
+@dataclass
 class GraphDraft:
     num_nodes: int
-    splits: dict[Split, SplitDraft]
+    splits: Mapping[Split, SplitDraft | ListedSplit]
     audit: Audit
     tables: dict[str, dict[str, Any]]
     """Public tables with a row group for each graph, such as `edges`."""
@@ -67,17 +78,25 @@ def random_split(
 ) -> list[np.ndarray]:
     """`items` as training, validation and test items, each in their original order."""
     val, test = (round(len(items) * share) for share in shares[1:])
-    sizes = (len(items) - val - test, val, test)
-    for (name, fewest), size in zip(_FEWEST.items(), sizes, strict=True):
-        if size < fewest:
-            raise InputError(
-                f"A graph with {len(items):,} {what} leaves {max(size, 0)} for its {name} split, "
-                f"which needs at least {fewest}. Use a larger graph or other shares."
-            )
+    require_enough((len(items) - val - test, val, test), what)
     owner = np.zeros(len(items), np.int8)
     held_out = rng.choice(len(items), val + test, replace=False)
     owner[held_out[:val]], owner[held_out[val:]] = 1, 2
     return [items[owner == side] for side in range(3)]
+
+
+def require_enough(sizes: Sequence[int], what: str) -> None:
+    for (name, fewest), size in zip(_FEWEST.items(), sizes, strict=True):
+        if size < fewest:
+            raise InputError(
+                f"A graph with {sum(sizes):,} {what} leaves {max(size, 0)} for its {name} split, "
+                f"which needs at least {fewest}. Use a larger graph or other shares."
+            )
+
+
+def lone_graph_blocks(units: int) -> int:
+    """Into how many blocks the positives or nodes of a pack's only graph are dealt."""
+    return int(np.clip(units // 4, 1, LONE_GRAPH_BLOCKS))
 
 
 def deal(strata: np.ndarray, hands: int, rng: np.random.Generator) -> np.ndarray:

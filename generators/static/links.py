@@ -1,5 +1,7 @@
 """The static link task: split the links, and draw a negative for each held-out one."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ...errors import InputError
@@ -17,13 +19,32 @@ def hold_out_links(
     links: np.ndarray, num_nodes: int, shares: Shares, rng: Generators
 ) -> GraphDraft:
     """`links` are sorted pair keys with src < dst."""
-    train, val, test = random_split(links, shares, "links", rng("splits"))
+    return link_draft(links, random_split(links, shares, "links", rng("splits")), num_nodes, rng)
+
+
+def link_draft(
+    links: np.ndarray,
+    parts: Sequence[np.ndarray],
+    num_nodes: int,
+    rng: Generators,
+    directed: bool = False,
+    sources: int | None = None,
+) -> GraphDraft:
+    """`parts` divide `links` into training, validation and test.
+
+    In a bipartite graph the first `sources` nodes are the sources.
+    """
+    train, val, test = parts
     src, dst = key_pairs(train)
-    degree = np.bincount(src, minlength=num_nodes) + np.bincount(dst, minlength=num_nodes)
+    # Where the two ends differ, this and the bins have a row for each, and otherwise one for both.
+    degree = np.stack([np.bincount(end, minlength=num_nodes) for end in (src, dst)])
+    if not directed and sources is None:
+        degree = degree.sum(axis=0, keepdims=True)
+    anywhere = np.zeros_like(degree)
+    if sources is not None:
+        anywhere[0, sources:] = anywhere[1, :sources] = -1
     draws = rng("negatives")
-    uniform = _matched(
-        np.concatenate([val, test]), np.zeros(num_nodes, np.int64), links, links[:0], draws
-    )
+    uniform = _matched(np.concatenate([val, test]), anywhere, links, links[:0], draws)
     if (uniform == NONE).any():
         raise InputError(
             f"A graph of {num_nodes:,} nodes and {len(links):,} links has too few unlinked pairs "
@@ -34,17 +55,22 @@ def hold_out_links(
     val_draft = _split_draft(val, uniform[: len(val)], uniform[len(val) :], bins, links, draws)
     test_draft = _split_draft(test, uniform[len(val) :], _keys(val_draft), bins, links, draws)
     splits: dict[Split, SplitDraft] = {"val": val_draft, "test": test_draft}
-    audit = audit_links(links, train, splits, degree)
+    audit = audit_links(links, train, splits, degree, directed)
     return GraphDraft(num_nodes, splits, audit, {"edges": {"src": src, "dst": dst}})
 
 
 def audit_links(
-    links: np.ndarray, train: np.ndarray, splits: dict[Split, SplitDraft], degree: np.ndarray
+    links: np.ndarray,
+    train: np.ndarray,
+    splits: dict[Split, SplitDraft],
+    degree: np.ndarray,
+    directed: bool = False,
 ) -> Audit:
     audit = Audit()
     everything = np.concatenate([train, *(_keys(splits[split]) for split in SPLITS)])
     audit.require("splits are disjoint", len(sorted_distinct(everything)) == len(everything))
-    audit.require("pairs are written src < dst", np.less(*key_pairs(everything)).all())
+    if not directed:
+        audit.require("pairs are written src < dst", np.less(*key_pairs(everything)).all())
     for split, draft in splits.items():
         keys, positive = _keys(draft), draft.labels == 1
         audit.require("queries are unique and sorted by content", (np.diff(keys) > 0).all())
@@ -57,7 +83,7 @@ def audit_links(
             audit.try_shortcuts(
                 split, track, shortcuts, slots, positive[slots], np.zeros_like(slots)
             )
-        unseen_end = np.minimum(degree[src], degree[dst]) == 0
+        unseen_end = np.minimum(degree[0, src], degree[-1, dst]) == 0
         audit.record(split, "random", "given_away", unseen_end[positive].mean())
     return audit
 
@@ -71,7 +97,7 @@ def _split_draft(
     rng: np.random.Generator,
 ) -> SplitDraft:
     src, dst = key_pairs(positives)
-    eligible = positives[(bins[src] > 0) & (bins[dst] > 0)]
+    eligible = positives[(bins[0, src] > 0) & (bins[-1, dst] > 0)]
     alike = _matched(eligible, bins - 1, links, other_split, rng)
     members = {
         "random": np.concatenate([positives, uniform]),
@@ -99,39 +125,40 @@ def _matched(
 ) -> np.ndarray:
     """For each positive, a distinct non-link with ends in the same bins. Bin -1 is never drawn."""
     nodes = np.argsort(bins, kind="stable")
-    starts = np.searchsorted(bins[nodes], np.arange(bins.max() + 2))
+    starts = np.stack([np.searchsorted(own, np.arange(bins.max() + 2)) for own in np.sort(bins)])
     # In a crowded pair of bins the first to draw get the exact matches, so let chance order them.
     order = rng.permutation(len(positives))
     src, dst = key_pairs(positives[order])
-    low, high = np.minimum(bins[src], bins[dst]), np.maximum(bins[src], bins[dst])
+    ends = np.stack([bins[0, src], bins[-1, dst]])
+    if len(bins) == 1:
+        ends.sort(axis=0)
     negatives = np.empty_like(positives)
-    negatives[order] = _draw_in_bins(low, high, nodes, starts, links, taken, rng)
+    negatives[order] = _draw_in_bins(ends, nodes, starts, links, taken, rng)
     return negatives
 
 
 @kernel
 def _draw_in_bins(
-    low: np.ndarray,
-    high: np.ndarray,
+    ends: np.ndarray,
     nodes: np.ndarray,
     starts: np.ndarray,
     links: np.ndarray,
     taken: np.ndarray,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    count = len(starts) - 1
+    count = starts.shape[1] - 1
     used = {np.int64(NONE)}
     for key in taken:
         used.add(key)
     widening = np.zeros((count, count), np.int64)
-    negatives = np.empty(len(low), np.int64)
-    for i in range(len(low)):
-        a, b, key = low[i], high[i], NONE
+    negatives = np.empty(ends.shape[1], np.int64)
+    for i in range(len(negatives)):
+        a, b, key = ends[0, i], ends[1, i], NONE
         while key == NONE and widening[a, b] < count:
             width = widening[a, b]
-            left = nodes[starts[max(a - width, 0)] : starts[min(a + width + 1, count)]]
-            right = nodes[starts[max(b - width, 0)] : starts[min(b + width + 1, count)]]
-            key = free_pair(left, right, False, links, used, rng)
+            left = nodes[0, starts[0, max(a - width, 0)] : starts[0, min(a + width + 1, count)]]
+            right = nodes[-1, starts[-1, max(b - width, 0)] : starts[-1, min(b + width + 1, count)]]
+            key = free_pair(left, right, len(nodes) > 1, links, used, rng)
             widening[a, b] += key == NONE
         used.add(key)
         negatives[i] = key

@@ -1,5 +1,7 @@
 """The node task: split the labelled nodes. Every link is public."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ...packs.manifest import SPLITS
@@ -15,21 +17,35 @@ def hold_out_nodes(
 ) -> GraphDraft:
     """A node whose label is negative has none, and is in no split."""
     labelled = np.flatnonzero(labels >= 0).astype(np.int32)
-    train, *held_out = random_split(labelled, shares, "labelled nodes", rng("splits"))
+    return node_draft(
+        links, labels, random_split(labelled, shares, "labelled nodes", rng("splits"))
+    )
+
+
+def node_draft(
+    links: np.ndarray,
+    labels: np.ndarray,
+    parts: Sequence[np.ndarray],
+    directed: bool = False,
+    track: str = "nodes",
+) -> GraphDraft:
+    """`parts` are the training, validation and test nodes, each ascending."""
+    train, *held_out = parts
     src, dst = key_pairs(links)
     audit = Audit()
     audit.require("splits are disjoint", np.bincount(np.concatenate([train, *held_out])).max() == 1)
-    audit.require("pairs are written src < dst", (src < dst).all())
+    if not directed:
+        audit.require("pairs are written src < dst", (src < dst).all())
     splits = {}
     for split, nodes in zip(SPLITS, held_out, strict=True):
         audit.require("queries are unique and sorted by content", (np.diff(nodes) > 0).all())
         truth = labels[nodes].astype(np.int32)
-        splits[split] = SplitDraft({"node": nodes}, truth, {"nodes": np.ones(len(nodes), bool)})
+        splits[split] = SplitDraft({"node": nodes}, truth, {track: np.ones(len(nodes), bool)})
         # Rows follow node ids, so one shortcut covers both. It should do no better than chance.
         next_by_id = train[np.searchsorted(train, nodes).clip(max=len(train) - 1)]
         frequency = np.bincount(labels[train], minlength=labels.max() + 1) / len(train)
-        audit.record(split, "nodes", "id_closeness", float(np.mean(labels[next_by_id] == truth)))
-        audit.record(split, "nodes", "chance", frequency[truth].mean())
+        audit.record(split, track, "id_closeness", float(np.mean(labels[next_by_id] == truth)))
+        audit.record(split, track, "chance", frequency[truth].mean())
     tables = {
         "edges": {"src": src, "dst": dst},
         "labels": {"node": train, "label": labels[train].astype(np.int32)},

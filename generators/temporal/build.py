@@ -1,25 +1,32 @@
 """From a stream of events to a temporal pack."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ...errors import InputError
-from ...packs.durations import WHOLE_SPLIT
-from ...packs.manifest import SPLITS, HeadlineRule, SplitInfo
+from ...packs.durations import WHOLE_SPLIT, Window
+from ...packs.manifest import FIRST_FORMAT, SECOND_FORMAT, HeadlineRule, SplitInfo
+from ...packs.metrics import AUROC, MRR
 from ...packs.parallel import ordered_map
 from ...packs.progress import Progress, tracked
+from ...packs.tasks.records import OFFICIAL
 from ...packs.writer import PackWriter, writing_pack
 from ..audit import Audit
+from ..given import HISTORY
 from ..identity import Identity
+from ..seeds import MAX_QUERIES
+from .dyglib import DyglibSampler, held_out_nodes
 from .event_tables import EventWriter, stream_statistics
 from .events import Events, TemporalOptions
-from .negatives import History, Negatives, NegativeSampler
-from .schedule import Schedule, split_points, window_for, withheld_events
+from .given import GivenSampler, given_split_points
+from .history import History
+from .negatives import Negatives, NegativeSampler
+from .schedule import Schedule, split_points, window_for, withheld_nodes
 from .tables import Chunk
 
+Sampler = NegativeSampler | DyglibSampler | GivenSampler
 _CHUNK_ROWS = 400_000
 _TABULATING_THREADS = 2  # more would wait for the thread that draws and writes
 
@@ -37,40 +44,43 @@ def write_temporal_pack(
             "A temporal pack cannot take the whole split as one step: its queries would give the "
             "links away. For a forecast from a cut-off, pass --task next-link."
         )
-    val_start, test_start = split_points(events.time, options.cut_offs)
-    window = window_for(options, events.time, val_start, test_start)
-    schedules = {
-        "val": Schedule.of(events.time, val_start, test_start, window),
-        "test": Schedule.of(events.time, test_start, len(events), window),
-    }
-    rows = {"train": np.arange(val_start)}
-    if options.protocol == "paper":
-        withheld = withheld_events(events, val_start, identity.seed.generator("withheld"))
-        rows = {"train": np.flatnonzero(~withheld), "withheld": np.flatnonzero(withheld)}
-    rows |= {
-        split: np.arange(schedule.start, schedule.stop) for split, schedule in schedules.items()
-    }
+    schedules, window = _schedules(events, options)
+    rows = _training_rows(events, schedules["val"].start, options, identity)
     history, audit = History(events), Audit()
+    tracks = [OFFICIAL] if events.negatives else options.tracks
+
+    def sampler(split: str) -> Sampler:
+        schedule, rng = schedules[split], identity.seed.generator("negatives", split)
+        if events.negatives:
+            return GivenSampler(events, history, schedule, split, rng)
+        if options.protocol == "dyglib":
+            return DyglibSampler(events, history, schedule, split, options, rows["train"], rng)
+        return NegativeSampler(events, history, schedule, options, rng)
+
+    sizes = {name: len(chosen) for name, chosen in rows.items()}
+    sizes |= {split: len(schedule.step) for split, schedule in schedules.items()}
+    statistics = stream_statistics(events, history.pair, sizes, schedules, schedules["test"].start)
     with writing_pack(out) as writer:
         tables = EventWriter(writer)
-        for split, chosen in rows.items():
-            tables.write_split(split, events, chosen, schedules.get(split))
+        for name, chosen in rows.items():
+            tables.write_split(name, events, chosen, None)
         tables.write_other_tables(events)
-        splits = {
-            split: _write_split(
-                writer, identity, events, history, options, split, schedules[split], audit, progress
-            )
-            for split in SPLITS
-        }
+        splits = {}
+        for split, schedule in schedules.items():
+            tables.write_split(split, events, np.arange(schedule.start, schedule.stop), schedule)
+            _audit_steps(audit, events, schedule, window)
+            chunks = _chunks(events, history, schedule, sampler(split), split, options, progress)
+            splits[split] = _write_split(writer, identity, split, schedule, chunks, tracks, audit)
         audit.write(writer, hidden=False)
         fill = splits["test"].fill
-        headline = [track for track in fill if track != "ranking" and fill[track] <= 0.5]
-        sizes = {split: len(chosen) for split, chosen in rows.items()}
-        statistics = stream_statistics(events, history.pair, sizes, schedules, test_start)
+        averaged = [track for track in fill if track != "ranking" and fill[track] <= 0.5]
+        headline = HeadlineRule(metric=AUROC.name, tracks=averaged or ["random"])
+        newer = events.negatives or options.protocol == "dyglib"
         identity.finish(
             writer,
-            tracks=options.tracks,
-            headline=HeadlineRule(metric="auroc", tracks=headline or ["random"]),
+            format=SECOND_FORMAT if newer else FIRST_FORMAT,
+            tracks=tracks,
+            headline=HeadlineRule(metric=MRR.name, tracks=tracks) if events.negatives else headline,
             splits=splits,
             parameters=parameters,
             protocol=options.protocol,
@@ -80,43 +90,89 @@ def write_temporal_pack(
         )
 
 
-def _write_split(
-    writer: PackWriter,
-    identity: Identity,
+def _schedules(
+    events: Events, options: TemporalOptions
+) -> tuple[dict[str, Schedule], Window | None]:
+    if events.parts is None:
+        val, test = split_points(events.time, options.cut_offs)
+    else:
+        val, test = given_split_points(events)
+    window = window_for(options, events.time, val, test)
+    schedules = {}
+    for split, (start, stop) in {"val": (val, test), "test": (test, len(events))}.items():
+        scored = None if events.parts is None else events.parts[start:stop] != HISTORY
+        schedules[split] = Schedule.of(events.time, start, stop, window, options.batched, scored)
+    return schedules, window
+
+
+def _training_rows(
+    events: Events, stop: int, options: TemporalOptions, identity: Identity
+) -> dict[str, np.ndarray]:
+    """Those of `train` and, where the protocol holds nodes out, of `withheld`."""
+    hidden = np.zeros(events.num_nodes, bool)
+    if options.protocol == "paper":
+        hidden[withheld_nodes(events, stop, identity.seed.generator("withheld"))] = True
+    elif options.protocol == "dyglib":
+        hidden[held_out_nodes(events, stop)] = True
+    else:
+        return {"train": np.arange(stop)}
+    withheld = hidden[events.src[:stop]] | hidden[events.dst[:stop]]
+    return {"train": np.flatnonzero(~withheld), "withheld": np.flatnonzero(withheld)}
+
+
+def _audit_steps(audit: Audit, events: Events, schedule: Schedule, window: Window | None) -> None:
+    firsts = schedule.bounds[:1] if window is None else schedule.bounds[:-1]
+    if events.parts is not None:  # a host may cut a timestamp between two splits
+        firsts = firsts[1:]
+    invariant = (
+        "splits follow one another in time" if window is None else "no step splits a timestamp"
+    )
+    audit.require(invariant, (events.time[firsts] > events.time[firsts - 1]).all())
+
+
+def _chunks(
     events: Events,
     history: History,
-    options: TemporalOptions,
-    split: str,
     schedule: Schedule,
-    audit: Audit,
+    sampler: Sampler,
+    split: str,
+    options: TemporalOptions,
     progress: Progress,
-) -> SplitInfo:
-    strict = options.protocol == "forecast"
-    firsts = schedule.bounds[:-1] if strict else schedule.bounds[:1]
-    invariant = "no step splits a timestamp" if strict else "splits follow one another in time"
-    audit.require(invariant, (events.time[firsts] > events.time[firsts - 1]).all())
-    sampler = NegativeSampler(
-        events, history, schedule, options, identity.seed.generator("negatives", split)
-    )
-    first_id, queries = identity.first_query_ids()[split], 0
-    counts = np.zeros((2, len(options.tracks)))
-
+) -> Iterator[tuple[Chunk, Audit]]:
     def tabulate(draw: tuple[range, dict[str, Negatives]]) -> tuple[Chunk, Audit]:
         chunk = Chunk.of(events, history, schedule, *draw)
-        return chunk, chunk.audit(split, events.directed, strict)
+        return chunk, chunk.audit(split, events.directed, strict=not options.batched)
 
-    runs = schedule.chunks(_CHUNK_ROWS // (7 + options.ranking_negatives))
+    runs = schedule.chunks(max(_CHUNK_ROWS // sampler.width, 1))
     # Draws come one after another from one generator; only their tables are made in parallel.
     draws = ((steps, sampler.draw(steps)) for steps in runs)
     chunks = ordered_map(tabulate, draws, _TABULATING_THREADS)
-    for chunk, findings in tracked(chunks, f"Drawing {split} negatives", len(runs), progress):
+    yield from tracked(chunks, f"Drawing {split} negatives", len(runs), progress)
+
+
+def _write_split(
+    writer: PackWriter,
+    identity: Identity,
+    split: str,
+    schedule: Schedule,
+    chunks: Iterator[tuple[Chunk, Audit]],
+    tracks: list[str],
+    audit: Audit,
+) -> SplitInfo:
+    first_id, queries = identity.first_query_ids()[split], 0
+    counts = np.zeros((2, len(tracks)))
+    for chunk, findings in chunks:
         audit.absorb(findings)
         for table, columns in chunk.with_ids(first_id + queries).items():
             writer.append(f"{table}/{split}", columns)
         queries += len(chunk.queries["step"])
-        counts += chunk.fill_counts()
+        counts += np.array(chunk.fill_counts())[:, : len(tracks)]
+        if queries > MAX_QUERIES:
+            raise InputError(
+                f"The {split} split has over {MAX_QUERIES:,} queries, which is the limit. Give "
+                "each event fewer negatives."
+            )
     shares = counts[0] / np.maximum(counts[1], 1)
-    fill: dict[Any, float] = dict(zip(options.tracks, shares.tolist(), strict=True))
-    return SplitInfo(
-        first_query_id=first_id, queries=queries, blocks=schedule.block[-1] + 1, fill=fill
-    )
+    fill = {} if tracks == [OFFICIAL] else dict(zip(tracks, shares.tolist(), strict=True))
+    blocks = int(schedule.block.max()) + 1
+    return SplitInfo(first_query_id=first_id, queries=queries, blocks=blocks, fill=fill)

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from ...evaluation.diagnostics.recurrence import Recurrence
+from ...packs.pairs import pair_keys, sorted_distinct
 from ...packs.writer import PackWriter
 from ..identity import with_graph
 from .events import Events
@@ -64,17 +64,19 @@ def stream_statistics(
     held_out: int,
 ) -> dict[str, Any]:
     """`pair` numbers each event's pair from 0. Surprise is that of the events from `held_out`."""
-    identical = pd.DataFrame({"pair": pair, "time": events.time}).duplicated()
-    recurrence = Recurrence.of(events.src, events.dst, events.time, held_out)
+    recurrence = Recurrence.of_pairs(pair, events.time, held_out)
+    times = events.time
+    if (times[1:] < times[:-1]).any():  # a peer's rows keep their order
+        pair, times = pair[np.argsort(times)], np.sort(times)
     return {
         "events": len(events),
         "nodes": events.num_nodes,
         "pairs": int(pair.max()) + 1,
-        "timestamps": int(np.count_nonzero(np.diff(events.time))) + 1,
-        "first_time": events.time[0].item(),
-        "last_time": events.time[-1].item(),
+        "timestamps": int(np.count_nonzero(times[1:] != times[:-1])) + 1,
+        "first_time": times[0].item(),
+        "last_time": times[-1].item(),
         "dated": events.dated,
-        "repeated_rows": int(identical.sum()),
+        "repeated_rows": _repeated_rows(pair, times),
         "self_loops": int(np.count_nonzero(events.src == events.dst)),
         "edge_features": 0 if events.edge_features is None else events.edge_features.shape[1],
         "node_features": 0 if events.node_features is None else events.node_features.shape[1],
@@ -82,3 +84,12 @@ def stream_statistics(
         "steps": {split: schedule.steps for split, schedule in schedules.items()},
         **recurrence.indices(),
     }
+
+
+def _repeated_rows(pair: np.ndarray, times: np.ndarray) -> int:
+    """Counted in runs of whole timestamps, to need little memory."""
+    starts, count = np.unique(np.searchsorted(times, times[:: 2**22])), 0
+    for own, when in zip(np.split(pair, starts[1:]), np.split(times, starts[1:]), strict=True):
+        moment = np.cumsum(np.append(False, when[1:] != when[:-1]))
+        count += len(own) - len(sorted_distinct(pair_keys(moment, own)))
+    return count

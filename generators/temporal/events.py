@@ -11,6 +11,7 @@ import numpy as np
 from ...errors import InputError, refuse_unknown
 from ...packs.durations import EACH_TIMESTAMP, WHOLE_SPLIT, Window
 from ...packs.manifest import TimeProtocol
+from ..given import OwnNegatives
 
 RANKING_NEGATIVES = 20
 MAX_RANKING_NEGATIVES = 1000
@@ -33,6 +34,10 @@ class Events:
     tables: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Further public tables, such as the nodes' names."""
     sealed_tables: dict[str, dict[str, Any]] = field(default_factory=dict)
+    parts: np.ndarray | None = None
+    """Each event's split, where the data brings its own."""
+    negatives: dict[str, OwnNegatives] | None = None
+    """Those of each split, where the data brings its own. Validation's may be missing."""
 
     def __len__(self) -> int:
         return len(self.time)
@@ -51,7 +56,8 @@ class Events:
     def select(self, rows: slice | np.ndarray) -> "Events":
         features = None if self.edge_features is None else self.edge_features[rows]
         columns = {"src": self.src[rows], "dst": self.dst[rows], "time": self.time[rows]}
-        return replace(self, **columns, edge_features=features)  # type: ignore[arg-type]
+        parts = None if self.parts is None else self.parts[rows]
+        return replace(self, **columns, edge_features=features, parts=parts)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
@@ -70,19 +76,31 @@ class TemporalOptions:
         usable = isinstance(self.window, str | None) or 0 < self.window < math.inf
         if self.window is not None and (self.protocol == "paper" or not usable):
             raise InputError("window must be a positive duration, and needs the forecast protocol.")
+        if self.batched and self.window not in (None, EACH_TIMESTAMP):
+            raise InputError(
+                f"Under the {self.protocol} protocol a step is a batch of 200 events, or with "
+                "--window event one timestamp. Pass that, or leave out --window."
+            )
         if not 1 <= self.ranking_negatives <= MAX_RANKING_NEGATIVES:
             raise InputError(f"negatives must be from 1 to {MAX_RANKING_NEGATIVES:,}.")
-        if self.protocol == "paper" and self.ranking_negatives != RANKING_NEGATIVES:
-            raise InputError("The paper protocol has no ranking track. Leave out --negatives.")
+        if self.batched and self.ranking_negatives != RANKING_NEGATIVES:
+            raise InputError(
+                f"The {self.protocol} protocol has no ranking track. Leave out --negatives."
+            )
 
     def settings(self) -> dict[str, Any]:
         """For the manifest. A pack without cut-offs keeps the digest that it always had."""
         return {name: v for name, v in vars(self).items() if name != "cut_offs" or v is not None}
 
     @property
+    def batched(self) -> bool:
+        """Whether blocks are batches of 200 events, as in the literature."""
+        return self.protocol != "forecast"
+
+    @property
     def tracks(self) -> list[str]:
-        ranking = ["ranking"] if self.protocol == "forecast" else []
-        return ["random", "historical", "inductive", *ranking]
+        """Those for which negatives are drawn."""
+        return ["random", "historical", "inductive", *["ranking"] * (not self.batched)]
 
 
 def parse_cut_offs(text: str) -> tuple[float, float]:

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from ...errors import InputError
-from ...packs.pairs import key_pairs, pair_keys, unordered_keys
+from ...packs.pairs import pair_keys, unordered_keys
 from ..sampling import NONE
 from .events import Events, TemporalOptions
+from .history import History
 from .kernels import draw_destinations, draw_from_pool, fill_at_random
 from .schedule import Schedule
 
@@ -16,28 +16,19 @@ from .schedule import Schedule
 @dataclass(frozen=True)
 class Negatives:
     keys: np.ndarray
-    """A row for each positive. Only on the ranking track may entries be NONE."""
+    """A row for each event. Only where positives are ranked may entries be NONE."""
     fill: np.ndarray
     """Which entries are random because the track's pool was short."""
+    blocks: np.ndarray | None = None
+    """Each event's block, or NONE to leave it out, where that differs from the schedule."""
 
+    @classmethod
+    def given(cls, keys: np.ndarray, blocks: np.ndarray | None = None) -> "Negatives":
+        return cls(keys, np.zeros(keys.shape, bool), blocks)
 
-class History:
-    """The stream's distinct pairs, numbered by first appearance: any past is then a prefix."""
-
-    def __init__(self, events: Events) -> None:
-        self.keys = pair_keys(events.src, events.dst)
-        self.pair, self.pair_keys = pd.factorize(self.keys)
-        self.pairs_before = np.append(0, np.maximum.accumulate(self.pair) + 1)
-        owner, partner = key_pairs(self.pair_keys)
-        since = np.arange(len(owner))
-        if events.symmetric:
-            owner, partner = np.append(owner, partner), np.append(partner, owner)
-            since = np.tile(since, 2)
-        self.sources = np.flatnonzero(np.bincount(owner))
-        self.destinations = np.flatnonzero(np.bincount(partner))
-        order = np.argsort(pair_keys(owner, since))
-        self.partners, self.partner_since = partner[order].astype(np.int64), since[order]
-        self.partner_starts = np.searchsorted(owner[order], np.arange(events.num_nodes + 1))
+    def for_events(self, rows: slice) -> "Negatives":
+        blocks = None if self.blocks is None else self.blocks[rows]
+        return Negatives(self.keys[rows], self.fill[rows], blocks)
 
 
 class NegativeSampler:
@@ -53,11 +44,16 @@ class NegativeSampler:
     ) -> None:
         self._events, self._history, self._schedule = events, history, schedule
         self._options, self._rng = options, rng
-        pairs = len(history.pair_keys)
+        pairs = int(history.pairs_before[-1])
         # Draws shuffle the past in place. That is harmless as long as the past only grows.
-        self._pools = {"historical": np.arange(pairs), "inductive": np.arange(pairs)}
-        self._partners, self._destinations = history.partners.copy(), history.destinations.copy()
-        self._stamps = np.full(pairs, NONE)
+        self._pools = {
+            name: np.arange(pairs, dtype=np.int32) for name in ("historical", "inductive")
+        }
+        self._partners = None if options.batched else history.partners()
+        self._destinations = history.destinations.copy()
+        self._stamps = np.full(pairs, NONE, np.int32)
+        self.width = 7 + options.ranking_negatives
+        """About how many rows of answers an event has."""
 
     def draw(self, steps: range) -> dict[str, Negatives]:
         schedule = self._schedule
@@ -66,7 +62,7 @@ class NegativeSampler:
         blocks = schedule.block[bounds[0] - schedule.start : bounds[-1] - schedule.start]
         place = (bounds, during, blocks)
         anchors = self._anchors(slice(bounds[0], bounds[-1]))
-        if self._options.protocol == "paper":
+        if self._options.batched:
             uniform = self._keys(
                 anchors, self._rng.choice(self._history.destinations, len(anchors))
             )
@@ -91,11 +87,11 @@ class NegativeSampler:
 
     def _from_pool(self, track: str, pool: np.ndarray, place: tuple[np.ndarray, ...]) -> np.ndarray:
         history = self._history
-        oldest = history.pairs_before[self._schedule.start] if track == "inductive" else 0
+        oldest = int(history.pairs_before[self._schedule.start]) if track == "inductive" else 0
         pairs = draw_from_pool(
             *place, history.pair, history.pairs_before, pool, oldest, self._stamps, self._rng
         )
-        return np.where(pairs == NONE, NONE, history.pair_keys[pairs])
+        return np.where(pairs == NONE, NONE, history.keys(history.first_events[pairs]))
 
     def _from_anchors(
         self, anchors: np.ndarray, place: tuple[np.ndarray, ...], width: int, partners: int
@@ -114,7 +110,7 @@ class NegativeSampler:
             owners[by_owner],
             busy[by_owner],
             history.pairs_before[bounds],
-            (self._partners, history.partner_since, history.partner_starts),
+            self._partners,
             self._destinations,
             width,
             partners,
@@ -130,7 +126,7 @@ class NegativeSampler:
         short_steps = np.searchsorted(bounds, bounds[0] + np.flatnonzero(fill), "right") - 1
         for step in np.unique(short_steps):
             rows = slice(*(bounds[step : step + 2] - bounds[0]))
-            positives = np.sort(history.keys[bounds[step] : bounds[step + 1]])
+            positives = np.sort(history.keys(slice(bounds[step], bounds[step + 1])))
             ends = (history.sources, history.destinations, not self._events.symmetric)
             if not fill_at_random(keys[rows], blocks[rows], *ends, positives, self._rng):
                 time = self._events.time[bounds[step]]

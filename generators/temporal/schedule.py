@@ -6,6 +6,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...packs.durations import EACH_TIMESTAMP, WHOLE_SPLIT, Window
+from ..sampling import NONE
 from .events import Events, TemporalOptions
 
 BATCH = 200
@@ -24,19 +25,33 @@ class Schedule:
     """For each step, the (start, stop) of the events that count as happening during it."""
     step: np.ndarray
     block: np.ndarray
-    """With `step`, a value for each event from `start` to `stop`."""
+    """With `step`, a value for each event from `start` to `stop`. NONE if it is not scored."""
 
     @classmethod
-    def of(cls, time: np.ndarray, start: int, stop: int, window: Window | None) -> "Schedule":
-        """Windows of `window`'s duration; without one, the paper's batches."""
-        count = stop - start
-        if window is None:
-            step = block = np.arange(count) // BATCH
-        else:
+    def of(
+        cls,
+        time: np.ndarray,
+        start: int,
+        stop: int,
+        window: Window | None,
+        batched: bool = False,
+        scored: np.ndarray | None = None,
+    ) -> "Schedule":
+        """Steps are windows of `window`'s duration; without one, the paper's batches.
+
+        With `batched`, blocks are those batches whatever the steps. An event of the split that is
+        not among the `scored` is only revealed, with its step or else the one before.
+        """
+        scored = np.ones(stop - start, bool) if scored is None else scored
+        rank, count = np.cumsum(scored) - 1, int(scored.sum())
+        step = block = rank // BATCH
+        if window is not None:
             own = time[start:stop]
             windows = _window_numbers(own, window) if window else own
             step = np.cumsum(np.append(False, windows[1:] != windows[:-1]))
-            block = np.arange(count) * max(1, round(count / BATCH)) // count
+            step = (np.cumsum(np.bincount(step, scored) > 0) - 1)[step]
+            block = block if batched else rank * max(1, round(count / BATCH)) // count
+        block = np.where(scored, block, NONE)
         bounds = start + np.searchsorted(step, np.arange(step[-1] + 2))
         first, last = time[bounds[:-1]], time[bounds[1:] - 1]
         during = np.column_stack(
@@ -101,18 +116,16 @@ def _at_cut_offs(time: np.ndarray, cut_offs: tuple[float, float]) -> tuple[int, 
 
 
 def window_for(options: TemporalOptions, time: np.ndarray, val: int, test: int) -> Window | None:
-    """None under the paper protocol; zero if a step is one timestamp, as in a run of snapshots."""
+    """None for batches; zero if a step is one timestamp, as in a run of snapshots."""
     if options.window == EACH_TIMESTAMP:
         return 0.0
-    if options.protocol == "paper" or options.window:
+    if options.batched or options.window:
         return options.window
     window, gaps = float(time[test - 1] - time[val]) * BATCH / (test - val), np.diff(time[val:])
     return window if window > gaps[gaps > 0].min() else 0.0
 
 
-def withheld_events(events: Events, train_stop: int, rng: np.random.Generator) -> np.ndarray:
+def withheld_nodes(events: Events, train_stop: int, rng: np.random.Generator) -> np.ndarray:
     """The paper protocol hides from training a tenth of the nodes, among those active later."""
     later = np.unique(np.concatenate([events.src[train_stop:], events.dst[train_stop:]]))
-    hidden = np.zeros(events.num_nodes, bool)
-    hidden[rng.permutation(later)[: int(WITHHELD_NODES * events.num_nodes)]] = True
-    return hidden[events.src[:train_stop]] | hidden[events.dst[:train_stop]]
+    return rng.permutation(later)[: int(WITHHELD_NODES * events.num_nodes)]

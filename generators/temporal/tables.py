@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from ...packs.pairs import key_pairs, pair_keys
+from ...packs.tasks.records import OFFICIAL
+from ...packs.tasks.temporal import NEW_NODE
 from ..audit import Audit, pair_shortcuts
 from ..identity import categories
 from ..sampling import NONE
 from .events import Events
-from .negatives import History, Negatives
+from .history import History
+from .negatives import Negatives
 from .schedule import Schedule
 
 
@@ -31,15 +34,19 @@ class Chunk:
         drawn: dict[str, Negatives],
     ) -> "Chunk":
         first, stop = schedule.bounds[steps.start], schedule.bounds[steps.stop]
-        positives = history.keys[first:stop, None]
+        positives = history.keys(slice(first, stop))[:, None]
         parts = []
         for track, negatives in enumerate(drawn.values()):
             keys = np.hstack([positives, negatives.keys])
             fill = np.hstack([np.zeros_like(positives, bool), negatives.fill])
-            row, column = np.nonzero(keys != NONE)
+            blocks = schedule.block[first - schedule.start : stop - schedule.start]
+            blocks = blocks if negatives.blocks is None else negatives.blocks
+            row, column = np.nonzero((keys != NONE) & (blocks != NONE)[:, None])
             codes = np.full(len(row), track, np.int8)
-            parts.append((keys[row, column], row, column == 0, fill[row, column], codes))
-        keys, row, label, fill, track_codes = map(np.concatenate, zip(*parts, strict=True))
+            parts.append(
+                (keys[row, column], row, column == 0, fill[row, column], codes, blocks[row])
+            )
+        keys, row, label, fill, track_codes, block = map(np.concatenate, zip(*parts, strict=True))
         event = row + first
         group = (event - schedule.start).astype(np.int32)
         step = schedule.step[group]
@@ -60,7 +67,7 @@ class Chunk:
         answers = {
             "slot": slot,
             "track": track_codes,
-            "block": schedule.block[group],
+            "block": block,
             "label": label.astype(np.int8),
             "group": group,
             "repeated": history.pair[event] < history.pairs_before[schedule.bounds[step]],
@@ -97,9 +104,12 @@ class Chunk:
         audit.require("queries are unique and sorted by content", rising.all())
         if not directed:
             audit.require("pairs are written src <= dst", (src <= dst).all())
+        if self.tracks == [OFFICIAL]:  # given negatives are kept whatever they are
+            return audit
         pair_in_step = np.cumsum(np.append(False, ~same_pair))[slot]
         occurs = np.bincount(pair_in_step[positive], minlength=len(step)) > 0
-        checked = ~positive & (strict | (self.answers["track"] != self.tracks.index("random")))
+        pooled = [self.tracks.index(track) for track in ("historical", "inductive")]
+        checked = ~positive & (strict | np.isin(self.answers["track"], pooled))
         which = "negative" if strict else "historical or inductive negative"
         audit.require(f"no {which} occurs in its step", not occurs[pair_in_step[checked]].any())
         shortcuts = pair_shortcuts(src, dst)
@@ -107,7 +117,7 @@ class Chunk:
         source_in_step = np.cumsum(np.append(False, (step_gap != 0) | (np.diff(src) != 0)))
         shortcuts["step_source_count"] = np.bincount(source_in_step)[source_in_step]
         for code, track in enumerate(self.tracks):
-            if track != "ranking":
+            if track not in ("ranking", NEW_NODE):
                 rows = self.answers["track"] == code
                 audit.try_shortcuts(
                     split, track, shortcuts, slot[rows], positive[rows], self.answers["block"][rows]

@@ -3,15 +3,28 @@
 from functools import partial
 
 from ..description import graph_facts
-from ..metrics import AP, AUROC
-from .records import Code, Task, Track
+from ..metrics import AP, AUROC, HITS_AT_10, HITS_AT_20, HITS_AT_50, HITS_AT_100, MRR
+from .records import OFFICIAL, Code, Task, Track
 
 pair_track = partial(Track, metrics=(AUROC, AP), measure=Code("evaluation.tracks:measure_pairs"))
 RANDOM = pair_track("random", "Negatives are random pairs.")
+OWN_NEGATIVES = Track(
+    OFFICIAL,
+    "Each link is ranked among the negatives that its benchmark gives it. A tie counts as half.",
+    (MRR, HITS_AT_10),
+    Code("evaluation.tracks:measure_own_negatives"),
+)
+SHARED_NEGATIVES = Track(
+    OFFICIAL,
+    "Each link is ranked among all the negatives of its benchmark. For Hits@K a tie is a miss.",
+    (HITS_AT_20, HITS_AT_50, HITS_AT_100, MRR, AUROC),
+    Code("evaluation.tracks:measure_shared_negatives"),
+)
 PAIR_AUDIT_NOTE = (
     "An AU-ROC of 0.5 means that one tells nothing. Counting queries can tell something, which is "
     "why the rules forbid it."
 )
+STATIC_OPTIONS = ("--features", "--labels", "--split", "--val", "--directed", "--bipartite")
 
 TASK = Task(
     name="link",
@@ -22,6 +35,7 @@ TASK = Task(
         RANDOM,
         pair_track("degree", "Negatives have the same training degrees as the positives."),
     ),
+    official=(OWN_NEGATIVES, SHARED_NEGATIVES),
     baselines=(
         *("adamic-adar", "degree", "common-neighbours", "feature-cosine", "oracle"),
         *("mlp", "hnn", "gcn", "hgcn", "gat"),
@@ -29,7 +43,7 @@ TASK = Task(
     oracle=Code("baselines.oracle:Links"),
     ceiling="ceiling on random",
     importer=Code("generators.imports.static_packs:import_links"),
-    import_options=("--features", "--labels", "--split"),
+    import_options=(*STATIC_OPTIONS, "--negatives-file"),
     generator=Code("generators.hypnf.static_packs:generate_links"),
     expected_queries=lambda nodes, links: 3 * links,
     shares=(0.85, 0.05, 0.10),

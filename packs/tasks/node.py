@@ -2,7 +2,8 @@
 
 from ..description import graph_facts
 from ..metrics import ACCURACY, MACRO_F1
-from .records import Code, Task, Track
+from .link import STATIC_OPTIONS
+from .records import OFFICIAL, Code, Task, Track
 
 TASK = Task(
     name="node",
@@ -18,13 +19,22 @@ TASK = Task(
             counts_ties=False,
         ),
     ),
+    official=(
+        Track(
+            OFFICIAL,
+            "The class of each node that its benchmark holds out.",
+            (ACCURACY,),
+            Code("evaluation.tracks:measure_accuracy"),
+            counts_ties=False,
+        ),
+    ),
     baselines=(
         *("label-propagation", "majority", "oracle"),
         *("mlp", "hnn", "gcn", "hgcn", "gat"),
     ),
     oracle=Code("baselines.oracle:Nodes"),
     importer=Code("generators.imports.static_packs:import_nodes"),
-    import_options=("--features", "--labels", "--split"),
+    import_options=STATIC_OPTIONS,
     generator=Code("generators.hypnf.static_packs:generate_nodes"),
     parameters=("classes", "alpha"),
     expected_queries=lambda nodes, links: nodes,

@@ -10,6 +10,8 @@ from ..metrics import Metric
 if TYPE_CHECKING:
     from ..manifest import Manifest, Openness
 
+OFFICIAL = "official"
+
 Shares = tuple[float, float, float]
 """Of training, validation and test."""
 
@@ -45,6 +47,8 @@ class Track:
     rows: Rows | None = None
     """By default, those whose `track` is this one's name."""
     counts_ties: bool = True
+    slices: Mapping[str, Rows] = field(default_factory=dict)
+    """Rows apart from the track's own, with blocks of their own, that are measured like it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +71,10 @@ class Task:
     """Gives each row of the answers the one value that its tracks measure: a score, or a rank."""
     tracks: tuple[Track, ...]
     """The headline is the first metric of the first, unless a pack's builder chooses others."""
+    official: tuple[Track, ...] = ()
+    """The forms of the one track of a pack that keeps another benchmark's split and negatives."""
+    streamed_answers: bool = False
+    """Whether each track's answers are in block order, and so can be scored piece by piece."""
     slices: Mapping[str, Rows] = field(default_factory=dict)
     """Rows on which every track is also reported."""
     contrast: tuple[str, ...] = ()
@@ -106,5 +114,7 @@ class Task:
     audit_note: str
     board_note: str = ""
 
-    def track(self, name: str) -> Track:
-        return next(track for track in self.tracks if track.name == name)
+    def track(self, name: str, headline: str | None = None) -> Track:
+        """The official track has the first of its forms that reports the `headline` metric."""
+        forms = [t for t in self.official if headline in [metric.name for metric in t.metrics]]
+        return next(track for track in (*self.tracks, *forms) if track.name == name)

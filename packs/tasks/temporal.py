@@ -1,9 +1,14 @@
 """Temporal link prediction: tell each step's events from negatives of several kinds."""
 
+from dataclasses import replace
+
 from ..description import stream_facts
 from ..metrics import HITS_AT_10, MRR
-from .link import PAIR_AUDIT_NOTE, RANDOM, pair_track
+from .link import OWN_NEGATIVES, PAIR_AUDIT_NOTE, RANDOM, pair_track
 from .records import Code, Task, Track
+
+NEW_NODE = "new-node"
+"""DyGLib's test of the events with an end that is in no training event."""
 
 TASK = Task(
     name="temporal",
@@ -11,7 +16,7 @@ TASK = Task(
     streams=True,
     predictions=Code("submissions.values:Scores"),
     tracks=(
-        RANDOM,
+        replace(RANDOM, slices={NEW_NODE: {"track": NEW_NODE}}),
         pair_track(
             "historical", "Negatives are pairs that occurred earlier, but not in this step."
         ),
@@ -26,6 +31,8 @@ TASK = Task(
             Code("evaluation.tracks:measure_groups"),
         ),
     ),
+    official=(OWN_NEGATIVES,),
+    streamed_answers=True,
     slices={"new": {"repeated": False}, "repeated": {"repeated": True}},
     contrast=("random", "historical", "inductive"),
     correlates_with="edgebank",
@@ -44,6 +51,9 @@ TASK = Task(
         "--negatives",
         "--dates",
         "--bipartite",
+        "--directed",
+        "--val",
+        "--negatives-file",
     ),
     generator=Code("generators.hypnf.stream_packs:generate_temporal"),
     parameters=("snapshots", "persistence"),

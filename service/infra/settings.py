@@ -59,7 +59,7 @@ class Settings(BaseSettings):
     uploads_per_minute: int = Field(
         60, ge=1, description="Uploads from one team; ten times as many from one address"
     )
-    max_upload_bytes: int = Field(2**30, ge=1, description="The largest request body")
+    max_upload_bytes: int = Field(2 * 2**30, ge=1, description="The largest request body")
     disk_reserve_bytes: int = Field(
         64 * 2**20,
         ge=0,

@@ -27,6 +27,8 @@ from ..infra.db.tables import BlocksRow, SubmissionRow
 from ..infra.services import Services
 from ..infra.storage import predictions_key
 
+_MOST_CORRELATED_QUERIES = 20_000_000  # beyond this, it would cost more than the scoring
+
 backend_for = cache(choose_backend)
 
 
@@ -98,7 +100,8 @@ def _fingerprint(scores: BlockScores) -> str:
 
 def _edgebank_correlation(pack: Pack, values: np.ndarray) -> float | None:
     """Spearman's, over the rows of the first track: an entry's scale is its own affair."""
-    if not (baseline := pack.manifest.task_record.correlates_with):
+    baseline = pack.manifest.task_record.correlates_with
+    if not baseline or values.shape[1] > _MOST_CORRELATED_QUERIES:
         return None
     slots, remembered = _on_first_track(pack, baseline)
     correlations = []

@@ -18,7 +18,9 @@ ROOT = Path(__file__).parents[2]
 
 @pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
 def test_what_a_record_names_exists(task):
-    named = [value for record in (task, *task.tracks) for value in vars(record).values()]
+    named = [
+        value for record in (task, *task.tracks, *task.official) for value in vars(record).values()
+    ]
     assert all(callable(code.load()) for code in named if isinstance(code, Code))
     assert set(task.baselines) <= set(BASELINES)
 

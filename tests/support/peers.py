@@ -2,9 +2,11 @@
 
 import os
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 sys.modules["outdated"] = None  # with this package, importing ogb asks PyPI for a newer version
 os.environ["TQDM_DISABLE"] = "1"
@@ -29,6 +31,34 @@ def tgb_dataset(folder: Path):
 
     root = os.path.relpath(folder.parent, PROJ_DIR)  # it puts its own folder before any root
     return LinkPropPredDataset(folder.name.replace("_", "-"), root, download=False)
+
+
+def tgb_mrr(dataset, model, split="test", observe=None):
+    """The figure as TGB's examples get it: a batch at a time, and each event through the evaluator.
+
+    `model` scores arrays of src, dst and time. `observe` is given each batch once it is scored.
+    """
+    getattr(dataset, f"load_{split}_ns")()
+    mask, evaluator, each = getattr(dataset, f"{split}_mask"), tgb_evaluator(dataset.name), []
+    columns = [dataset.full_data[key][mask] for key in ("sources", "destinations", "timestamps")]
+    for start in range(0, mask.sum(), 200):
+        batch = [column[start : start + 200] for column in columns]
+        negatives = dataset.negative_sampler.query_batch(*batch, split_mode=split)
+        for src, dst, time, others in zip(*batch, negatives, strict=True):
+            scores = model(np.full(1 + len(others), src), np.array([dst, *others]), time)
+            asked = {"y_pred_pos": scores[:1], "y_pred_neg": scores[1:], "eval_metric": ["mrr"]}
+            each.append(evaluator.eval(asked)["mrr"])
+        if observe:
+            observe(*batch)
+    return float(np.mean(each))
+
+
+def paper_table(path: Path):
+    """The `u,i,ts,label,idx` table of an `ml_*.csv`, or of the zip that holds one."""
+    if path.suffix == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            return pd.read_csv(archive.open(f"{path.stem}/ml_{path.stem}.csv"), index_col=0)
+    return pd.read_csv(path, index_col=0)
 
 
 def make_tgb_folder(parent: Path, name: str, events, negatives: int) -> Path:

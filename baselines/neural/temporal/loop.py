@@ -24,12 +24,12 @@ def train_epoch(
     label: str = "",
     progress: Progress = silent,
 ) -> None:
+    model.train()
+    model.reset()
     timeline = model.timeline
     src, dst, bounds = timeline.src, timeline.dst, timeline.bounds["train"]
     ends = (src, dst) if timeline.symmetric else (dst,)
     destinations = np.unique(np.concatenate([end[: timeline.trained] for end in ends]))
-    model.train()
-    model.reset()
     for start, stop in tracked(pairwise(bounds), label, len(bounds) - 1, progress):
         for batch in np.array_split(np.arange(start, stop), max(round((stop - start) / BATCH), 1)):
             anchors = src[batch]
@@ -77,10 +77,11 @@ class Forecaster:
         return special.expit(self.log_odds(split, queries))
 
     def log_odds(self, split: str, queries: pd.DataFrame) -> np.ndarray:
-        model, bounds = self._model, self._model.timeline.bounds[split]
+        model = self._model
         if split != self._split:
             replay_until(model, split)
             self._split, self._step = split, 0
+        bounds = model.timeline.bounds[split]
         steps, *columns = (queries[name].to_numpy() for name in ("step", "src", "dst", "time"))
         scores = np.empty(len(queries))
         for start, stop in pairwise(step_bounds(steps)):

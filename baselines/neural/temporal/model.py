@@ -19,7 +19,13 @@ class TemporalModel(nn.Module):
     def __init__(self, timeline: Timeline, config: Config) -> None:
         super().__init__()
         self.timeline, self.config, self.known = timeline, config, 0
-        self.index, self.clock = NeighbourIndex(timeline), Clock(timeline, config)
+        self.index, self.clock = (
+            NeighbourIndex(timeline),
+            Clock(timeline.in_training or timeline, config),
+        )
+        self._readings = {False: (timeline, self.index)}
+        if timeline.in_training:
+            self._readings[True] = timeline.in_training, NeighbourIndex(timeline.in_training)
         for name in ("edge_features", "node_features"):
             self.register_buffer(name, torch.from_numpy(getattr(timeline, name)), persistent=False)
         width, features = config.width, timeline.node_features.shape[1]
@@ -36,7 +42,12 @@ class TemporalModel(nn.Module):
         return logits[:, 0]
 
     def reset(self) -> None:
+        """Go back to the start of the events that may be read now, in training or after it."""
         self.known = 0
+        timeline, index = self._readings.get(self.training, self._readings[False])
+        if timeline is not self.timeline:
+            self.timeline, self.index = timeline, index
+            self.edge_features = self.tensor(timeline.edge_features)
 
     def observe(self, stop: int) -> None:
         """Let the events up to `stop` have happened."""

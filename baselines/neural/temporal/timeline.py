@@ -1,12 +1,12 @@
 """A stream as the models read it. Every statistic here comes from the training events alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ....packs.pack import Pack
-from ....packs.stream import visible_splits
+from ....packs.stream import read_past_features, visible_splits
 from ...streams.history import EventHistory
 from .config import BATCH
 
@@ -23,6 +23,8 @@ class Timeline:
     edge_features: np.ndarray
     """With no columns where there are none; so too `node_features`."""
     node_features: np.ndarray
+    in_training: "Timeline | None" = None
+    """All that training may read, where a protocol reveals further events once it has ended."""
 
     @classmethod
     def of(cls, pack: Pack) -> "Timeline":
@@ -30,20 +32,29 @@ class Timeline:
         bounds, trained = dict(history.bounds), int(history.bounds["val"][0])
         strict = pack.manifest.protocol == "forecast"
         bounds["train"] = _training_steps(history.time[:trained], bounds["val"], strict)
-        parts = [part for name in splits if (part := pack.edge_features(name)) is not None]
+        features = [read_past_features(pack.store), *map(pack.edge_features, splits[1:])]
+        parts = [part for part in features if part is not None]
         edges = np.concatenate(parts) if parts else np.empty((len(history.time), 0), np.float32)
         nodes = pack.node_features()
         nodes = np.empty((pack.num_nodes, 0), np.float32) if nodes is None else nodes
-        return cls(
+        rows = slice(trained) if history.trained is None else np.flatnonzero(history.trained)
+        whole = cls(
             history.src.astype(np.int64),
             history.dst.astype(np.int64),
             history.time,
             pack.num_nodes,
             pack.manifest.symmetric,
             bounds,
-            _standardised(edges, edges[:trained]),
+            _standardised(edges, edges[rows]),
             _standardised(nodes, nodes) / np.sqrt(max(nodes.shape[1], 1), dtype=np.float32),
         )
+        if history.trained is None:
+            return whole
+        kept = {
+            name: getattr(whole, name)[rows] for name in ("src", "dst", "time", "edge_features")
+        }
+        steps = {"train": _training_steps(kept["time"], bounds["val"], strict)}
+        return replace(whole, in_training=replace(whole, **kept, bounds=steps))
 
     @property
     def trained(self) -> int:

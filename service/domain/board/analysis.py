@@ -75,7 +75,7 @@ def analyse(standings: Standings, ids: list[str]) -> Analysis:
         entries=[Analysed.model_validate(entry, from_attributes=True) for entry in chosen],
     )
     manifest = standings.pack.manifest
-    if manifest.task_record.contrast:
+    if manifest.task_record.contrast and not manifest.official:
         analysis.negatives = [_robustness(entry, board, manifest) for entry in chosen]
     if chosen:
         rows = {row.id: row for row in standings.best}

@@ -124,7 +124,7 @@ def test_the_audit_finds_a_negative_that_is_a_link():
     test = built.splits["test"]
     more = np.sort(np.append(graph, links._keys(test)[test.labels == 0][0]))
     with pytest.raises(AuditError, match="no negative is a link"):
-        links.audit_links(more, graph[:0], built.splits, np.ones(50))
+        links.audit_links(more, graph[:0], built.splits, np.ones((1, 50)))
 
 
 def test_nodes_split_70_15_15(tmp_path):

@@ -1,0 +1,80 @@
+"""TGB's folders of Enron and UCI, from folder to figure, beside py-tgb's loader and evaluator."""
+
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import linkboard
+from linkboard.baselines.registry import run_baseline
+from linkboard.generators.imports.build import import_pack
+from linkboard.generators.imports.options import ImportOptions
+from linkboard.generators.temporal.events import TemporalOptions
+from tests.support.peers import make_tgb_folder, paper_table, tgb_dataset, tgb_mrr
+
+from .harness import DATA, needed, show, show_table
+
+FILES = {"tgbl-enron": "enron.zip", "tgbl-uci": "ml_uci.csv"}
+BASELINES = ("edgebank", "heuristic")
+
+
+def main() -> None:
+    rows = []
+    for name, file in FILES.items():
+        with tempfile.TemporaryDirectory() as work:
+            folder = make_tgb_folder(Path(work), name, paper_table(needed(DATA / file)), 1000)
+            ours, theirs = (
+                min(timed(way, folder) for _ in range(3)) for way in (our_way, their_way)
+            )
+            ratio = theirs[0] / ours[0]
+            measured = (
+                f"{ours[0]:.2f} s ({ours[1]:.2f} s of CPU), py-tgb {theirs[0]:.2f} s "
+                f"({theirs[1]:.2f} s), {ratio:.1f} times faster"
+            )
+            show(f"{name}, EdgeBank on validation and test", measured, "20 times", ratio >= 20)
+            gap = np.abs(np.subtract(ours[2], theirs[2])).max()
+            show("largest difference in MRR", f"{gap:.1e}", "1e-6", gap <= 1e-6)
+            for window in (None, "event"):
+                pack = imported(folder, window)
+                figures = (linkboard.evaluate(pack, run_baseline(b, pack)) for b in BASELINES)
+                rows.append([name, window or "200", *(f"{f.headline.value:.4f}" for f in figures)])
+    show_table(["Dataset", "Step", *BASELINES], rows)
+
+
+def timed(way, folder: Path) -> tuple[float, float, list[float]]:
+    for cache in folder.glob("ml_*.pkl"):
+        cache.unlink()
+    wall, cpu = time.perf_counter(), time.process_time()
+    figures = way(folder)
+    return time.perf_counter() - wall, time.process_time() - cpu, figures
+
+
+def imported(folder: Path, window: str | None = None) -> linkboard.Pack:
+    shutil.rmtree(out := folder.with_name("pack"), ignore_errors=True)
+    return import_pack(folder, out, ImportOptions(temporal=TemporalOptions(window=window)))[0]
+
+
+def our_way(folder: Path) -> list[float]:
+    pack = imported(folder)
+    return [
+        linkboard.evaluate(pack, run_baseline("edgebank", pack, split), split).headline.value
+        for split in ("val", "test")
+    ]
+
+
+def their_way(folder: Path) -> list[float]:
+    """EdgeBank as a set of pairs, in the loop of TGB's examples."""
+    dataset, memory = tgb_dataset(folder), set()
+
+    def observe(src: np.ndarray, dst: np.ndarray, _: object = None) -> None:
+        memory.update(zip(src.tolist(), dst.tolist(), strict=True))
+
+    def predict(src: np.ndarray, dst: np.ndarray, _: object) -> np.ndarray:
+        return np.array(
+            [pair in memory for pair in zip(src.tolist(), dst.tolist(), strict=True)], float
+        )
+
+    observe(*(dataset.full_data[end][dataset.train_mask] for end in ("sources", "destinations")))
+    return [tgb_mrr(dataset, predict, split, observe) for split in ("val", "test")]

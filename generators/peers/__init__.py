@@ -1,0 +1,1 @@
+"""Other benchmarks' folders, read as their authors ship them."""

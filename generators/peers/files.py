@@ -1,0 +1,67 @@
+"""Finding and reading the plain files of a peer's folder, with errors that name them."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...errors import TableError
+from .pickles import reading
+
+
+def require(peer: str, *paths: Path) -> None:
+    if missing := [str(path) for path in paths if not path.is_file()]:
+        raise TableError(
+            f"This {peer} dataset lacks {', '.join(missing)}. Its download or unpacking was "
+            "probably cut short: fetch it again, and keep its files' names."
+        )
+
+
+def mismatch(path: Path, fact: str) -> TableError:
+    return TableError(
+        f"{path} does not fit the dataset's other files: {fact}. They are probably of different "
+        "versions, or one was cut short. Download the dataset again."
+    )
+
+
+def read_numbers(path: Path, dtype: type, width: int | None = None, **options: Any) -> np.ndarray:
+    """A text file of numbers alone, as a matrix."""
+    with reading(path, "a table of numbers"):
+        numbers = pd.read_csv(path, header=None, dtype=dtype, **options).to_numpy()
+        if not np.isfinite(numbers).all():
+            raise ValueError("a value is missing")
+        return shaped(numbers, path, (None, width))
+
+
+def read_array(path: Path, shape: tuple[int | None, ...]) -> np.ndarray:
+    with reading(path, "a NumPy array"):
+        return shaped(np.load(path, allow_pickle=False), path, shape)
+
+
+def shaped(value: Any, path: Path, shape: tuple[int | None, ...]) -> np.ndarray:
+    """`value` as an array that is not empty. In `shape`, None stands for any size."""
+    array = np.asarray(value)
+    fits = array.ndim == len(shape) and all(
+        wanted in (None, size) for wanted, size in zip(shape, array.shape, strict=True)
+    )
+    if not fits or not array.size or array.dtype.kind not in "biuf":
+        wanted = " × ".join("some" if size is None else f"{size:,}" for size in shape)
+        raise mismatch(path, f"it holds shape {array.shape}, where {wanted} numbers are expected")
+    return array
+
+
+def node_ids(values: np.ndarray, path: Path, low: int, high: int) -> np.ndarray:
+    """`values` as integers, which must be ids from `low` to `high`."""
+    if values.size and not low <= values.min() <= values.max() <= high:
+        odd = values.max() if values.min() >= low else values.min()
+        raise mismatch(path, f"it names node {odd}, and the ids run from {low} to {high}")
+    ids = values.astype(np.int32, copy=False)
+    if values.dtype.kind == "f" and (ids != values).any():
+        raise mismatch(path, "it holds node ids that are not whole numbers")
+    return ids
+
+
+def unused_files(*paths: Path) -> list[str]:
+    names = [path.name for path in paths if path.is_file()]
+    return [f"Files not used: {', '.join(names)}."] if names else []

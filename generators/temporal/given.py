@@ -1,0 +1,88 @@
+"""A stream that brings its own split, and perhaps its own negatives."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...errors import InputError
+from ...packs.pairs import pair_keys, unordered_keys
+from ...packs.tasks.records import OFFICIAL
+from ..given import HISTORY, PART_NAMES, SCORED_PARTS, TEST, VAL
+from .events import Events
+from .history import History
+from .negatives import Negatives
+from .schedule import Schedule
+
+
+def in_order(events: Events, notes: list[str], by_time: bool = True) -> Events:
+    """The rows sorted stably by time, and within one time by split; or by split alone."""
+    keys = [events.time] if by_time else []
+    if (events.time[1:] < events.time[:-1]).any():
+        done = "were sorted" if by_time else "keep their order within each split, as in TGB"
+        notes.append(f"The rows were not in time order, and {done}.")
+    if events.parts is not None:
+        keys.insert(0, np.where(events.parts == HISTORY, TEST + 1, events.parts).astype(np.int8))
+    if all((key[1:] >= key[:-1]).all() for key in keys):
+        return events
+    order, parts = np.lexsort(keys), np.asarray(events.parts)
+    negatives = events.negatives and {
+        split: own.for_positives(_ranks(parts == SCORED_PARTS[split], order))
+        for split, own in events.negatives.items()
+    }
+    return replace(events.select(order), negatives=negatives)
+
+
+def _ranks(chosen: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """Where each of the `chosen` rows stood among them, once they are in `order`."""
+    return (np.cumsum(chosen) - 1)[order[chosen[order]]]
+
+
+def given_split_points(events: Events) -> tuple[int, int]:
+    """Where validation and test begin, among events that are in order."""
+    assert events.parts is not None
+    parts, latest = events.parts, np.maximum.accumulate(events.parts)
+    for part, name in PART_NAMES.items():
+        if part not in parts:
+            raise InputError(f"The data's own split leaves no event for {name}. Check its times.")
+    if (late := (parts < latest) & (parts != HISTORY)).any():
+        row = late.argmax()
+        raise InputError(
+            f"The given splits overlap in time: a {PART_NAMES[parts[row]]} event at "
+            f"{events.time[row]} follows a {PART_NAMES[latest[row]]} event at "
+            f"{events.time[np.argmax(parts == latest[row])]}, so a model would learn from the "
+            "future. Split by time; or, to ignore the times, pass --task link."
+        )
+    return int(np.argmax(parts == VAL)), int(np.argmax(parts == TEST))
+
+
+class GivenSampler:
+    """The data's own negatives. Where validation has none, as many uniform ones as test has."""
+
+    def __init__(
+        self,
+        events: Events,
+        history: History,
+        schedule: Schedule,
+        split: str,
+        rng: np.random.Generator,
+    ) -> None:
+        assert events.negatives is not None
+        self._events, self._history, self._schedule, self._rng = events, history, schedule, rng
+        self._own = events.negatives.get(split)
+        self._most = int((self._own or events.negatives["test"]).sizes.max())
+        self.width = 1 + self._most
+        # An event that is not scored borrows the negatives of the one before, to be dropped later.
+        self._positive = np.cumsum(schedule.block >= 0, dtype=np.int32) - 1
+
+    def draw(self, steps: range) -> dict[str, Negatives]:
+        start, (first, stop) = (
+            self._schedule.start,
+            self._schedule.bounds[[steps.start, steps.stop]],
+        )
+        src = self._events.src[first:stop]
+        if self._own:
+            keys = self._own.for_positives(self._positive[first - start : stop - start]).keys(src)
+        else:
+            uniform = self._rng.choice(self._history.destinations, (len(src), self._most))
+            keys = (unordered_keys if self._events.symmetric else pair_keys)(src[:, None], uniform)
+        return {OFFICIAL: Negatives.given(keys)}

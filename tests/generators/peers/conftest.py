@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+
+from linkboard.generators.imports.build import import_pack
+from linkboard.generators.imports.options import ImportOptions
+
+
+@pytest.fixture
+def opened(tmp_path_factory):
+    """Import a folder, and give the pack with the notes as one text."""
+
+    def run(folder, **options):
+        pack, notes = import_pack(folder, tmp_path_factory.mktemp("pack"), ImportOptions(**options))
+        return pack, " ".join(notes)
+
+    return run
+
+
+def tied_scores(src, dst, time=0):
+    """A model of the peer's ids alone, with few distinct scores."""
+    return ((np.asarray(src) * 7 + np.asarray(dst) * np.asarray(dst) + time) % 11).astype(float)
+
+
+def symmetric_scores(src, dst):
+    return ((src + dst) % 7 + (src * dst) % 5).astype(float)
+
+
+def scores_for(pack, model, split="test"):
+    ids, queries = pack.table("nodes")["peer_id"].to_numpy(), pack.queries(split)
+    time = [queries["time"].to_numpy()] if "time" in queries else []
+    return model(ids[queries["src"]], ids[queries["dst"]], *time)
+
+
+def mid_rank_mrr(positives, negatives):
+    higher, tied = negatives > positives[:, None], negatives == positives[:, None]
+    return np.mean(1 / (1 + higher.sum(axis=1) + tied.sum(axis=1) / 2))

@@ -165,7 +165,7 @@ class Manifest(BaseModel):
                     f"formats up to {NEWEST_FORMAT}. Upgrade Linkboard."
                 )
             return cls.model_validate(document)
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
             reason = explain(error) if isinstance(error, ValidationError) else repr(error)
             raise DamagedPackError(
                 f"{where} is not a valid pack manifest ({reason}). It was edited or cut short: "

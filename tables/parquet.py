@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import IO
 
 import numpy as np
@@ -13,7 +14,10 @@ from ..errors import TableError
 from .source import Column, Limits, TableSource, normalise_name
 
 _BATCH_ROWS = 1 << 17
+_BATCH_TEXT_BYTES = 2**30
 _MAX_TEXT_BYTES = 1000
+_TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+_DELTAS = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
 
 
 class ParquetSource(TableSource):
@@ -43,17 +47,38 @@ class ParquetSource(TableSource):
                     "Write one plain number or text in each row."
                 )
         names = [field.name for field in fields]
-        # Text stays dictionary-encoded until its length is known: one long value, repeated in
-        # every row, costs nothing on disk.
-        file = pq.ParquetFile(self._handle, metadata=self._metadata, read_dictionary=names)
         done = 0
-        for batch in file.iter_batches(_BATCH_ROWS, columns=names):
+        for batch in self._stored_batches(names):
             positions = np.arange(done + 1, done + len(batch) + 1)
             done += len(batch)
-            values = {i: self._decode(batch[name]) for i, name in zip(stored, names, strict=True)}
+            values = {i: batch[name] for i, name in zip(stored, names, strict=True)}
             for index, (start, step) in enumerate(self._counters.values(), len(self._schema)):
                 values[index] = pa.array(start + step * (positions - 1))
             yield [Column(self.column_name(i), values[i], positions, self) for i in indices]
+
+    def _stored_batches(self, names: list[str]) -> Iterator[pa.RecordBatch]:
+        """Text is not expanded until its length is known: one long value, repeated in every row,
+        costs nothing on disk. Arrow reads it as a dictionary, or else a few rows at a time."""
+        deltas = [
+            chunk
+            for group in map(self._metadata.row_group, range(self._metadata.num_row_groups))
+            for chunk in map(group.column, range(group.num_columns))
+            if chunk.path_in_schema in names and _DELTAS.intersection(chunk.encodings)
+        ]
+        longest = max((chunk.total_uncompressed_size for chunk in deltas), default=1)
+        rows = min(max(_BATCH_TEXT_BYTES // max(longest, 1), 128), _BATCH_ROWS)
+        as_dictionary = set(names) - {chunk.path_in_schema for chunk in deltas}
+        file = pq.ParquetFile(
+            self._handle, metadata=self._metadata, read_dictionary=list(as_dictionary)
+        )
+        pieces = (
+            pa.record_batch([*map(self._decode, piece.columns)], piece.schema.names)
+            if names
+            else piece
+            for piece in file.iter_batches(rows, columns=names)
+        )
+        while joined := list(islice(pieces, _BATCH_ROWS // rows)):
+            yield from pa.Table.from_batches(joined).combine_chunks().to_batches()
 
     def _counting_indexes(self) -> dict[str, tuple[np.int64, np.int64]]:
         """pandas keeps an index of evenly spaced ids as its start and step, and not as a column."""
@@ -64,14 +89,24 @@ class ParquetSource(TableSource):
                 for index in json.loads(notes).get("index_columns", [])[:1]
                 if isinstance(index, dict) and index["name"] not in (None, *self._schema.names)
             }
-        except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
+        except (
+            ValueError,
+            KeyError,
+            TypeError,
+            AttributeError,
+            OverflowError,
+            RecursionError,
+        ) as error:
             raise TableError(
                 f"{self.label} has pandas metadata that cannot be read. Write the file again."
             ) from error
 
     def _decode(self, values: pa.Array) -> pa.Array:
-        if not pa.types.is_dictionary(values.type):
-            return values
-        if (pc.max(pc.binary_length(values.dictionary)).as_py() or 0) > _MAX_TEXT_BYTES:
+        if pa.types.is_string_view(values.type) or pa.types.is_binary_view(values.type):
+            values = values.cast(pa.large_binary())
+        distinct = values.dictionary if pa.types.is_dictionary(values.type) else values
+        if distinct.type not in _TEXT_TYPES:
+            return values if distinct is values else values.dictionary_decode()
+        if (pc.max(pc.binary_length(distinct)).as_py() or 0) > _MAX_TEXT_BYTES:
             raise self.too_large("bytes in one value", _MAX_TEXT_BYTES)
-        return values.dictionary_decode().cast(pa.string())
+        return values.cast(pa.string())

@@ -1,6 +1,5 @@
 """Opening a table by its content; a file's name may say anything."""
 
-import gzip
 import io
 import re
 import shutil
@@ -9,18 +8,14 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
 from ..errors import TableError
+from .compression import GZIP_START, Gunzipped
 from .parquet import ParquetSource
 from .source import Limits, TableSource
 from .text import TextSource
-
-# Real tables, even of constant scores, shrink less than 100 times: their ids differ.
-MAX_EXPANSION = 200
-_EXPANSION_GRACE = 32 * 2**20
 
 FormatReader = Callable[[io.BufferedReader, str], TableSource]
 """Makes a table of a file's decompressed content. The second argument is the file's label."""
@@ -53,14 +48,19 @@ def open_table(
     label = label or str(path)
     if not path.is_file():
         raise TableError(f"There is no file {label}. Check the path.")
+    if path.stat().st_size > limits.bytes:
+        raise TableError(
+            f"{label} has more than {limits.bytes:,} bytes, which is the limit. Check that it is "
+            "the file you meant, and leave out what is not needed."
+        )
     try:
         with ExitStack() as stack:
             file = stack.enter_context(path.open("rb"))
-            zipped = file.peek(2).startswith(b"\x1f\x8b")
+            zipped = file.peek(2).startswith(GZIP_START)
 
             def content() -> io.BufferedReader:
                 raw = stack.enter_context(path.open("rb"))
-                return io.BufferedReader(_Inflating(raw, limits, label)) if zipped else raw
+                return io.BufferedReader(Gunzipped(raw, limits.bytes, label)) if zipped else raw
 
             start = content().read(4096)
             for magic, read in (formats or {}).items():
@@ -78,7 +78,7 @@ def open_table(
                 yield ParquetSource(unzipped, limits, label)
             else:
                 yield ParquetSource(file, limits, label)
-    except (gzip.BadGzipFile, EOFError, zlib.error, pa.ArrowException, OSError) as error:
+    except (EOFError, zlib.error, pa.ArrowException, OSError) as error:
         if isinstance(error, MemoryError) or getattr(error, "errno", None):
             raise  # the machine's fault, not the file's
         raise _unreadable(label, error) from error
@@ -93,26 +93,3 @@ def _unreadable(label: str, error: Exception) -> TableError:
         f"{label} cannot be read ({str(error).strip()[:200]}). It was probably cut short or "
         "damaged on the way: write it again."
     )
-
-
-class _Inflating(io.RawIOBase):
-    """Gzip that stops early when a small file starts to become a huge one."""
-
-    def __init__(self, raw: io.BufferedReader, limits: Limits, label: str) -> None:
-        self._raw = raw
-        self._gzip = gzip.GzipFile(fileobj=raw)
-        self._limit = limits.bytes
-        self._label = label
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        count = self._gzip.readinto(buffer)
-        inflated = self._gzip.tell()
-        if inflated > min(self._limit, _EXPANSION_GRACE + MAX_EXPANSION * self._raw.tell()):
-            raise TableError(
-                f"{self._label} expands past the limit of {self._limit:,} bytes, or to over "
-                f"{MAX_EXPANSION} times its size, as no real table does. Check how it was written."
-            )
-        return count

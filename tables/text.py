@@ -125,7 +125,7 @@ class TextSource(TableSource):
 
         names = [str(index) for index in range(width)]
         wanted = [names[index] for index in indices]
-        first, rows, size = self._layout.first_line, 0, 0
+        first, rows = self._layout.first_line, 0
         # Each column of a block has a fixed cost, so a wide table needs larger blocks.
         block_size = _BLOCK_BYTES * (16 if width > _WIDE else 1)
         try:
@@ -143,11 +143,9 @@ class TextSource(TableSource):
             ):
                 lines = np.arange(rows, rows + len(block)) + first + 1
                 lines += np.searchsorted(skipped - np.arange(len(skipped)), lines, side="right")
-                rows, size = rows + len(block), size + block.nbytes
+                rows += len(block)
                 if rows > self._limits.rows:
                     raise self.too_large("rows", self._limits.rows)
-                if size > self._limits.bytes:
-                    raise self.too_large("bytes", self._limits.bytes)
                 yield block.columns, lines
         except pa.ArrowInvalid:
             if refused:

@@ -22,6 +22,9 @@ MAX_PACK_QUERIES = 2 * 10**8
 MAX_DENSE_FEATURES = 2 * 10**8
 _REALISATIONS = Range(1, MAX_GRAPHS, whole=True)
 _KEYS = ("name", "task", "realisations", "split", "answers", "description", "grid")
+_IMMODEST = (
+    "has a value that is too long or nested too deeply. Give plain numbers, or lists of them."
+)
 _PRESETS = resources.files(__package__) / "presets"
 
 
@@ -47,6 +50,8 @@ class Spec:
 
     @classmethod
     def parse(cls, document: Mapping[str, Any]) -> "Spec":
+        if not _is_modest(dict(document), depth=4):
+            raise InputError(f"The spec {_IMMODEST}")
         refuse_unknown(document, _KEYS, "spec key")
         for key in ("name", "task"):
             if not isinstance(document.get(key), str):
@@ -127,6 +132,16 @@ def read_spec(source: str) -> dict[str, Any]:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{source} is not valid TOML in UTF-8: {error}.") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{source} {_IMMODEST}") from error
+
+
+def _is_modest(value: Any, depth: int) -> bool:
+    """Whether it can be converted to a float, or shown in a message."""
+    if isinstance(value, dict | list):
+        parts = value.values() if isinstance(value, dict) else value
+        return depth > 0 and all(_is_modest(part, depth - 1) for part in parts)
+    return not isinstance(value, int) or abs(value) < 2**128
 
 
 def _read_grid(table: Mapping[str, Any], realisations: int) -> dict[str, list[Any]]:

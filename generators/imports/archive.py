@@ -12,7 +12,9 @@ from stream_unzip import UnzipError, stream_unzip
 
 from ...errors import TableError
 from ...tables import Limits
+from ...tables.compression import GZIP_START, check_expansion
 
+_GZIP_GROWTH = 20
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".edges", ".mtx", ".parquet", ".gz")
 _OTHER_SUFFIXES = (".inter", ".data", ".jsonl", ".graphml", ".gml", ".gexf", ".mat")
 
@@ -44,7 +46,7 @@ def _extract(path: Path, folder: Path) -> str:
         str(table.with_name(name))
         for name in (table.name, f"{table.stem}.npy", f"{table.stem}_node.npy")
     }
-    expanded, limit = 0, Limits().bytes
+    expanded, limit, size = 0, Limits().bytes, path.stat().st_size
     # zipfile cannot read Deflate64, which one of the paper's archives uses.
     with path.open("rb") as file:
         contents = stream_unzip(iter(partial(file.read, 1 << 20), b""))
@@ -52,7 +54,11 @@ def _extract(path: Path, folder: Path) -> str:
             target = folder / PurePosixPath(name).name if name in wanted else Path(os.devnull)
             with target.open("wb") as out:
                 for chunk in chunks:
+                    if not out.tell():  # a gzip file inside will expand once more
+                        growth = _GZIP_GROWTH if chunk.startswith(GZIP_START) else 1
                     expanded += out.write(chunk)
+                    if name == str(table):  # and not the features, which are often all zeros
+                        check_expansion(size, growth * out.tell(), limit, str(path))
                     if expanded > limit:
                         raise TableError(
                             f"{path} expands past the limit of {limit:,} bytes. "

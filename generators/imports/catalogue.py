@@ -4,11 +4,11 @@ import hashlib
 import os
 import time
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 
 import httpx2
 
-from ... import __version__
 from ...errors import ServerError
 from ...packs.atomic import staged
 from ...packs.progress import Progress
@@ -16,7 +16,7 @@ from ...packs.user_config import cache_folder
 
 RECORD = "7213796"
 LICENCE = "cc-by-4.0"
-_HEADERS = {"User-Agent": f"linkboard/{__version__}"}  # Zenodo asks programs to name themselves
+_HEADERS = {"User-Agent": f"linkboard/{version('linkboard')}"}  # as Zenodo asks of programs
 _ATTEMPTS = 3
 _PAUSE_SECONDS = 1.0
 

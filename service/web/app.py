@@ -3,9 +3,11 @@
 import logging
 import time
 from importlib.metadata import version
+from typing import Any
 
 from apiflask import APIFlask, HTTPError
 from flask import Response, g, request
+from flask.json.provider import DefaultJSONProvider
 from werkzeug.exceptions import HTTPException
 
 from ..domain.board.cache import StandingsCache
@@ -26,6 +28,16 @@ _POLICY = (
 )
 
 
+class _Json(DefaultJSONProvider):
+    sort_keys = False
+
+    def loads(self, s: str | bytes, **kwargs: Any) -> Any:
+        try:
+            return super().loads(s, **kwargs)
+        except RecursionError as error:
+            raise ValueError("It is nested too deeply.") from error  # which Flask makes a 400
+
+
 def create_app(services: Services) -> APIFlask:
     app = APIFlask(
         __name__,
@@ -44,7 +56,7 @@ def create_app(services: Services) -> APIFlask:
         MAX_CONTENT_LENGTH=_MAX_DOCUMENT_BYTES,
         SEND_FILE_MAX_AGE_DEFAULT=300,
     )
-    app.json.sort_keys = False  # type: ignore[attr-defined]
+    app.json = _Json(app)
     metrics = monitoring.Metrics(services)
     app.extensions |= {
         "linkboard.services": services,

@@ -1,6 +1,7 @@
 """New packs, ordered through the API or added from a folder."""
 
 import io
+import json
 import tarfile
 
 import pytest
@@ -124,3 +125,17 @@ def test_a_version_never_takes_other_content(site, tiny, tmp_path):
     with pytest.raises(linkboard.LinkboardError, match="--version 2"):
         site.add(tiny_pack(tmp_path / "other"))
     assert site.stored("packs") == [tiny.digest]
+
+
+@pytest.mark.parametrize("value", ["[" * 3000 + "]" * 3000, "9" * 5000, "9" * 4000], ids=range(3))
+def test_absurd_json_is_the_senders_fault(plain_site, value):
+    admin, spec = plain_site.admin(), json.dumps(tiny_spec())
+    for path, body in (
+        ("packs", spec.replace("150", value)),
+        ("packs", f'{{"spec": {spec}, "seed": {value}}}'),
+        ("teams", f'{{"name": {value}}}'),
+    ):
+        reply = plain_site.call(
+            "POST", f"/api/v1/{path}", admin, data=body, content_type="application/json"
+        )
+        assert reply.status_code in (400, 422), body[:40]

@@ -1,4 +1,5 @@
 import gzip
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -62,6 +63,56 @@ def test_a_gzip_bomb_is_stopped_early(path):
         read(path)
 
 
+_EMPTY_MEMBER = gzip.compress(b"")
+PADDINGS = {
+    "empty members": _EMPTY_MEMBER * 50_000,
+    "tiny members": gzip.compress(b"1,2\n") * 50_000,
+    "zeros": bytes(2**23),
+    "a long name": b"\x1f\x8b\x08\x08" + bytes(6) + b"n" * 2**23 + b"\0" + _EMPTY_MEMBER[10:],
+    "empty blocks": _EMPTY_MEMBER[:10] + b"\0\0\0\xff\xff" * 2**21 + _EMPTY_MEMBER[10:],
+}
+
+
+@pytest.mark.parametrize("padding", PADDINGS)
+def test_a_padded_gzip_is_refused(path, padding):
+    path.write_bytes(gzip.compress(b"id,value\n1,2\n") + PADDINGS[padding])
+    with pytest.raises(TableError, match="mostly padding"):
+        read(path)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_gzip_in_any_members_reads_as_the_standard_library_reads_it(path, seed):
+    rng = np.random.default_rng(seed)
+    text = b"id,value\n" + b"".join(b"%d,%d\n" % (n, rng.integers(9**9)) for n in range(30_000))
+    cuts = [0, *sorted(rng.integers(len(text), size=6**seed)), len(text)]
+    members = (gzip.compress(text[a:b], seed) + bytes(b % 3) for a, b in pairwise(cuts))
+    path.write_bytes(b"".join(members))
+    rows = gzip.decompress(path.read_bytes()).decode().split()[1:]
+    assert read(path)[1].values.to_pylist() == [row.split(",")[1] for row in rows]
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_columns_that_are_not_read_count_towards_the_size(path, pack):
+    path.write_bytes(pack(b"id,value,note\n" + b"1,2,%100d\n" % 0 * 1000))
+    with pytest.raises(TableError, match="50,000 bytes"):
+        read(path, bytes=50_000)
+
+
+@pytest.mark.parametrize("encoding", ["DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+def test_parquet_text_in_a_delta_encoding_is_read_and_bounded(path, encoding):
+    def write(values):
+        table = pa.table({"id": np.arange(len(values)), "value": values})
+        options = {"use_dictionary": False, "column_encoding": {"value": encoding}}
+        pq.write_table(table, path, compression="zstd", row_group_size=100_000, **options)
+
+    write(values := [f"node-{n}" for n in range(150_000)] + [None])
+    assert read(path)[1].values.to_pylist() == values
+    assert read(path)[0].positions[-1] == len(values)
+    write(["1" * 2000] * 100)
+    with pytest.raises(TableError, match="bytes in one value"):
+        read(path)
+
+
 @pytest.mark.parametrize(
     ("text", "limits", "cause"),
     [
@@ -87,7 +138,7 @@ def one_long_value(rows):
     ("values", "limits", "cause"),
     [
         (np.zeros(1_000_000, np.int8), {"rows": 1000}, "more than 1,000 rows"),
-        (np.arange(10_000), {"bytes": 1000}, "bytes once decompressed"),
+        (np.arange(10_000), {"bytes": 50_000}, "bytes once decompressed"),
         (one_long_value(100_000), {}, "bytes in one value"),
         ([[0] * 1000], {}, "one plain number or text"),
     ],
@@ -107,7 +158,9 @@ def test_ids_that_pandas_keeps_only_as_a_range_are_read(path):
     assert np.array_equal(NumberReader().read(read(path)[1]), ids)
 
 
-@pytest.mark.parametrize("notes", ["{", "[]", '{"index_columns": [{"name": "id"}]}'])
+@pytest.mark.parametrize(
+    "notes", ["{", "[]", '{"index_columns": [{"name": "id"}]}', "[" * 3000], ids=range(4)
+)
 def test_broken_pandas_metadata_is_named(path, notes):
     pq.write_table(pa.table({"value": [0.5]}).replace_schema_metadata({"pandas": notes}), path)
     with pytest.raises(TableError, match="pandas metadata"):

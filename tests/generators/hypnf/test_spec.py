@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from linkboard.errors import InputError
@@ -82,3 +84,21 @@ def test_an_unknown_preset_or_file_is_named():
         read_spec("hypnf_lp")
     with pytest.raises(InputError, match="There is no file"):
         read_spec("absent.toml")
+
+
+@pytest.mark.parametrize("key", ["realisations", "split", "nodes"])
+@pytest.mark.parametrize(
+    "value",
+    [
+        "[" * 3000 + "]" * 3000,
+        "9" * 5000,
+        "0x" + "f" * 5000,
+        f"[{'9' * 400}, 1, 1]",
+        "{" + "a." * 3000 + "a = 1}",
+    ],
+    ids=["brackets", "digits", "hex digits", "past a float", "dotted keys"],
+)
+def test_an_absurd_value_is_refused_in_a_line(parse, key, value):
+    with pytest.raises(InputError, match="too long or nested too deeply") as refusal:
+        parse(re.sub(f"{key} = .*", f"{key} = {value}", SPEC))
+    assert len(str(refusal.value)) < 400

@@ -1,8 +1,10 @@
 """The authors' `ml_*` files, loose and zipped, and other archives."""
 
 import bz2
+import gzip
 import io
 import lzma
+import os
 import tarfile
 import zipfile
 
@@ -112,3 +114,14 @@ def test_the_authors_zips_keep_all_they_hold(data, tmp_path, name, counts):
         assert np.array_equal(pack.edge_features(split), edge[rows])
     assert np.array_equal(pack.node_features(), node[ids])
     assert counts.items() <= pack.manifest.statistics.items()
+
+
+@pytest.mark.parametrize("name", ["edges.csv", "edges.csv.gz"])
+def test_a_zip_bomb_is_refused_as_the_same_gzip_is(tmp_path, name):
+    rows = b"1,2,%995d\n" % 3 * 1000
+    content = (
+        gzip.compress(rows + os.urandom(3000).hex().encode()) * 400 if "gz" in name else rows * 80
+    )
+    (path := tmp_path / "bomb.zip").write_bytes(zipped({name: content}))
+    with pytest.raises(TableError, match="over 200 times its size"):
+        read(path)

@@ -43,6 +43,11 @@ def generate(
         ),
     ],
     out: Out,
+    name: Annotated[str | None, typer.Option(help="Default: the preset's or the spec's.")] = None,
+    description: Annotated[
+        str | None,
+        typer.Option(help="A sentence for the pack's page and card. Default: the spec's."),
+    ] = None,
     version: Version = None,
     seed: SeedOption = None,
     answers: Answers = None,
@@ -58,7 +63,8 @@ def generate(
     from ..generators.hypnf import build
     from ..generators.hypnf.spec import Spec, read_spec
 
-    spec = Spec.parse(read_spec(source))
+    given = {"name": name, "description": description}
+    spec = Spec.parse({**read_spec(source), **{k: v for k, v in given.items() if v is not None}})
     with showing_progress() as progress:
         chosen = _version(version, spec.name, home)
         pack = build.generate(

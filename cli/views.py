@@ -5,6 +5,7 @@ from ..packs.metrics import metric_title
 from ..packs.pack import Pack
 from ..submissions.report import PERIOD, Comparison, Difference, Interval, Report
 from ..submissions.schemas import Leaderboard, Submission, Team
+from ..submissions.suites import Suite
 from .output import print_facts, print_table, say
 
 
@@ -60,13 +61,20 @@ def show_submission(submission: Submission, server: str) -> None:
     warnings = [
         submission.error and submission.error.message,
         submission.hidden_reason,
+        submission.validation_error,
+        submission.final and "It is one of your team's final entries.",
+        submission.anonymous_until and f"It is anonymous until {submission.anonymous_until}.",
         *(f.message for f in submission.flags),
     ]
     for warning in filter(None, warnings):
         say(f"Note: {warning}")
     if report := submission.final_report or submission.report:
         show_report(report)
+    if submission.validation:
+        say(f"Validation: {submission.validation}")
     say(f"\n{server}/submissions/{submission.id}")
+    if submission.secret_link:
+        say(f"Its secret link: {server}{submission.secret_link}")
 
 
 def show_team(team: Team) -> None:
@@ -74,7 +82,16 @@ def show_team(team: Team) -> None:
     for entry in team.submissions:
         report = entry.final_report or entry.report
         headline = report and f"{report.headline.value:.4f}"
-        rows.append((entry.id, entry.pack, entry.method, entry.status, entry.visibility, headline))
+        rows.append(
+            (
+                entry.id,
+                entry.pack,
+                entry.method,
+                entry.status,
+                entry.visibility + ", final" * bool(entry.final),
+                headline,
+            )
+        )
     print_table(["Id", "Pack", "Method", "Status", "Visibility", "Headline"], rows)
 
 
@@ -86,6 +103,8 @@ def show_board(board: Leaderboard) -> None:
     )
     where = "".join(f", {name} = {value:g}" for name, value in board.region.items())
     say(f"{board.pack} ({state}){where}, page {board.page} of {board.pages}")
+    if board.superseded_by:
+        say(f"Superseded by {board.superseded_by}: {board.superseded_reason}")
     if not board.entries:
         say("Nothing is scored yet. The baselines come first, once a worker is running.")
         return
@@ -96,7 +115,8 @@ def show_board(board: Leaderboard) -> None:
             entry.group,
             entry.method + "".join(f" [{flag.kind}]" for flag in entry.flags),
             entry.team,
-            f"{entry.headline.value:.4f}",
+            f"{entry.headline.value:.4f}"
+            + (f" (validation {entry.validation.value:.4f})" if entry.validation else ""),
             _bounds(entry.headline),
             *(f"{entry.tracks[track][metric]:.4f}" for track, metric in firsts.items()),
             entry.id,
@@ -131,3 +151,28 @@ def show_comparison(comparison: Comparison) -> None:
 
 def _bounds(interval: Interval | Difference) -> str:
     return "none" if interval.low is None else f"{interval.low:.4f} to {interval.high:.4f}"
+
+
+def show_suite(suite: Suite) -> None:
+    dates = {"opens": suite.opens, "closes": suite.closes}
+    when = "".join(f", {what} {at:%Y-%m-%d %H:%M} UTC" for what, at in dates.items() if at)
+    say(f"{suite.title} ({suite.state}{when})")
+    for announcement in suite.announcements:
+        say(f"{announcement.date:%Y-%m-%d}: {announcement.text}")
+    if not suite.packs:
+        return say("Its packs appear when it opens.")
+    rows = [
+        [
+            row.rank or "-",
+            row.mean_rank and f"{row.mean_rank:.2f}",
+            row.team,
+            row.method,
+            *(
+                f"{row.results[p.ref].value:.4f}" if p.ref in row.results else "-"
+                for p in suite.packs
+            ),
+        ]
+        for row in (*suite.entries, *suite.incomplete, *suite.references)
+    ]
+    print_table(["Rank", "Mean rank", "Team", "Method", *(pack.ref for pack in suite.packs)], rows)
+    say("A row with no rank lacks a pack, or is a baseline that takes no place.")

@@ -65,7 +65,9 @@ def reference() -> Iterator[str]:
     yield "## Downloads\n\nThe Hub's read-only routes. `namespace` is `linkboard`."
     yield table(["Route", "Does"], routes(app, "hub"))
     yield "## Pages"
-    yield table(["Route", "Does"], routes(app, "pages", "entries", "account", "openid", "docs"))
+    yield table(
+        ["Route", "Does"], routes(app, "pages", "suite", "entries", "account", "openid", "docs")
+    )
     yield "## Python client\n\n" + inspect.cleandoc(linkboard.Client.__doc__ or "")
     yield table(["`linkboard.Client`", "Does"], client_methods())
 

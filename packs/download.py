@@ -49,7 +49,7 @@ def copy_out(store: PackStore, out: Path) -> None:
     require_vacant(out)
     with staged(out) as draft:
         for path in store.manifest.files:
-            if store.sealed or path.startswith("public/"):
+            if (store.sealed or path.startswith("public/")) and path not in store.withheld:
                 target = draft / path.removeprefix("public/")
                 target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(store.locate(path), target)
@@ -158,7 +158,11 @@ def _explained(error: Exception, ref: PackRef, endpoint: str | None) -> Linkboar
         return PackError(f"{place} refused {ref} ({cause_of(error)}). To get it, {log_in}.")
     if isinstance(refusal, hub_errors.RevisionNotFoundError | hub_errors.RepositoryNotFoundError):
         hint = "`linkboard list` shows those it has." if endpoint else "Check the name and version."
-        hint = "Its version may not be closed yet." if ref.closed else hint
+        hint = (
+            "Its version may not be closed yet, or its answers not released."
+            if ref.closed
+            else hint
+        )
         return PackError(f"{place} has no pack {ref}. {hint}")
     fix = "Check the address and that the server is up"
     if status == 429:

@@ -146,6 +146,12 @@ class Manifest(BaseModel):
         """Every file of the pack, the manifest itself last."""
         return [*self.files, MANIFEST_PATH]
 
+    @property
+    def identifying_paths(self) -> list[str]:
+        """A hidden import's node names, and the seed that would undo their shuffling."""
+        names = [path for path in self.files if path.startswith("sealed/nodes/")]
+        return [*names, "sealed/seed.json"] if names else []
+
     def files_under(self, folder: str) -> dict[str, FileEntry]:
         """The files below `folder`, by their path from it."""
         prefix = f"{folder}/"

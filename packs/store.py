@@ -32,6 +32,10 @@ class PackStore:
         self.graph: int | None = None
         """If set, the tables hold this graph's rows alone."""
         self._replaced: dict[str, pa.Table] = {}
+        # A release leaves these out unless its host asks. Scoring needs none of them.
+        identifying = self.manifest.identifying_paths if sealed else []
+        held = sealed and any((sealed / p.removeprefix("sealed/")).exists() for p in identifying)
+        self.withheld = [] if held else identifying
         self._tables: dict[str, list[str]] = {}
         for path in sorted(self.manifest.files):
             self._tables.setdefault(path.rpartition("/")[0], []).append(path)
@@ -71,7 +75,7 @@ class PackStore:
         return {
             self.locate(path): entry
             for path, entry in self.manifest.files.items()
-            if self.sealed or path.startswith("public/")
+            if (self.sealed or path.startswith("public/")) and path not in self.withheld
         }
 
     def locate(self, path: str) -> Path:
@@ -85,11 +89,17 @@ class PackStore:
                 "Python), and submit for the test score. The host opens the folder that holds "
                 "both public/ and sealed/."
             )
+        if path in self.withheld:
+            raise SealedError(
+                f"This needs {path} of {self.manifest.ref}, which its host did not release, since "
+                "it would name the nodes. Scores can be checked without it."
+            )
         return self.sealed / rest
 
     def has(self, table: str) -> bool:
         return f"public/{table}" in self._tables or (
-            self.sealed is not None and f"sealed/{table}" in self._tables
+            self.sealed is not None
+            and any(path not in self.withheld for path in self._tables.get(f"sealed/{table}", ()))
         )
 
     def shards(self, table: str) -> list[Path]:

@@ -2,7 +2,9 @@
 
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from datetime import date
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -25,6 +27,7 @@ from .schemas import (
     PackSummary,
     Submission,
 )
+from .suites import Suite, SuiteList, SuiteSummary
 from .team_client import TeamClient
 from .transport import file_chunks
 from .writer import write_values
@@ -60,39 +63,63 @@ class Client(TeamClient):
         paper: str = "",
         code: str = "",
         private: bool = False,
+        anonymous_until: date | str | None = None,
+        validation: PredictionsLike | None = None,
         wait: bool = True,
         progress: Progress = silent,
     ) -> Submission:
-        """Check test predictions here, upload them, and by default wait for the report."""
+        """Check test predictions here, upload them, and by default wait for the report.
+
+        `validation` are the same model's validation predictions, whose score the board also shows.
+        """
         try:
             details = EntryDetails(
-                method=method, description=description, paper=paper, code=code, private=private
+                method=method,
+                description=description,
+                paper=paper,
+                code=code,
+                private=private,
+                anonymous_until=anonymous_until,
             )
         except ValidationError as error:
             raise InputError(explain(error)) from error
         self._required_token()
         detail = self.describe(pack)
-        values = aligned(detail.manifest, predictions, "test")
-        with tempfile.TemporaryDirectory(prefix="linkboard-") as folder:
-            file = Path(predictions) if isinstance(predictions, str | PathLike) else None
-            if file is None or file.stat().st_size > detail.max_upload_bytes:
-                file = Path(folder) / "predictions.parquet"
-                write_values(detail.manifest, values, file, "test")
-            del values
-            submission = self._upload(detail, file, details, progress)
+        with ExitStack() as files:  # both are checked before either is sent
+            test = files.enter_context(_checked_file(detail, predictions, "test"))
+            if validation is not None:
+                val = files.enter_context(_checked_file(detail, validation, "val"))
+            query = details.model_dump(mode="json", exclude_defaults=True)
+            path = f"{self._path(detail)}/submissions"
+            submission = self._upload("POST", path, test, progress, query)
+            if validation is not None:
+                submission = self._upload(
+                    "PUT", f"{_entry(submission.id)}/validation", val, progress
+                )
         return self.wait(submission.id, progress=progress) if wait else submission
 
-    def submission(self, submission_id: str) -> Submission:
-        """A submission's status, and its report or error."""
-        path = f"/submissions/{quote(submission_id, safe='')}"
-        return self._transport.call(Submission, "GET", path, token=self.token)
+    def add_validation(
+        self, submission_id: str, predictions: PredictionsLike, progress: Progress = silent
+    ) -> Submission:
+        """Give an entry its validation predictions, in place of any it has, and wait."""
+        detail = self.describe(self.submission(submission_id).pack)
+        with _checked_file(detail, predictions, "val") as file:
+            self._upload("PUT", f"{_entry(submission_id)}/validation", file, progress)
+        return self.wait(submission_id, progress=progress)
+
+    def submission(self, submission_id: str, key: str = "") -> Submission:
+        """A submission's status, and its report or error. `key` is the end of a secret link."""
+        options = {"token": self.token, "params": {"key": key} if key else None}
+        return self._transport.call(Submission, "GET", _entry(submission_id), **options)
 
     def wait(
         self, submission_id: str, timeout: float = 3600, progress: Progress = silent
     ) -> Submission:
         """The submission once it is scored. Raises if it is rejected, fails, or takes too long."""
         give_up, pause = time.monotonic() + timeout, 0.03
-        while (state := self.submission(submission_id)).status in ("queued", "scoring"):
+        while (state := self.submission(submission_id)).status in ("queued", "scoring") or (
+            state.validation_waiting and not state.error
+        ):
             if time.monotonic() > give_up:
                 raise ServerError(
                     f"Submission {state.id} is still {state.status} after {timeout:g} s, and is "
@@ -110,13 +137,19 @@ class Client(TeamClient):
             raise ServerError(
                 f"Submission {state.id} failed: {state.error.message}", state.error.code
             )
+        if state.validation_error:
+            raise PredictionError(
+                f"Submission {state.id} is scored, but not its validation predictions: "
+                f"{state.validation_error}"
+            )
         return state
 
-    def update(self, submission_id: str, **changes: str) -> Submission:
-        """Change `description`, `paper` or `code`, or set `visibility` to public or withdrawn."""
-        path = f"/submissions/{quote(submission_id, safe='')}"
+    def update(self, submission_id: str, **changes: str | bool | date) -> Submission:
+        """Change `description`, `paper`, `code` or `anonymous_until`; set `visibility` to public or
+        withdrawn; or set `final` or `secret_link` to True or False."""
+        document = {name: str(v) if isinstance(v, date) else v for name, v in changes.items()}
         return self._transport.call(
-            Submission, "PATCH", path, json=changes, token=self._required_token()
+            Submission, "PATCH", _entry(submission_id), json=document, token=self._required_token()
         )
 
     def leaderboard(
@@ -140,20 +173,29 @@ class Client(TeamClient):
             Comparison, "GET", path, params={"a": a, "b": b}, token=self.token
         )
 
+    def suites(self) -> list[SuiteSummary]:
+        """The server's suites and challenges, newest first."""
+        return self._transport.call(SuiteList, "GET", "/suites").suites
+
+    def suite(self, name: str) -> Suite:
+        """A suite's rules, dates and packs, with its overall board."""
+        return self._transport.call(Suite, "GET", f"/suites/{quote(name, safe='')}")
+
+    def export_suite(self, name: str, kind: str) -> str:
+        """A suite's overall board as `csv`, `tex` or `bib`."""
+        path = f"/suites/{quote(name, safe='')}/leaderboard.{quote(kind, safe='')}"
+        return self._transport.send("GET", path).text
+
     def _upload(
-        self, pack: PackDetail, file: Path, details: EntryDetails, progress: Progress
+        self, method: str, path: str, file: Path, progress: Progress, query: Any = None
     ) -> Submission:
-        if (size := file.stat().st_size) > pack.max_upload_bytes:
-            raise PredictionError(
-                f"These predictions take {size:,} bytes even as Parquet, and {self.server} accepts "
-                f"{pack.max_upload_bytes:,}. Submit fewer runs."
-            )
+        size = file.stat().st_size
         return self._transport.call(
             Submission,
-            "POST",
-            f"{self._path(pack)}/submissions",
-            token=self.token,
-            params=details.model_dump(exclude_defaults=True),
+            method,
+            path,
+            token=self._required_token(),
+            params=query,
             headers={"Content-Length": str(size), "Content-Type": "application/octet-stream"},
             body=lambda: file_chunks(file, progress),
         )
@@ -168,3 +210,25 @@ class Client(TeamClient):
     @staticmethod
     def _path(pack: Pack | PackRef | PackSummary) -> str:
         return f"/packs/{pack.name}/{pack.version}"
+
+
+def _entry(submission_id: str) -> str:
+    return f"/submissions/{quote(submission_id, safe='')}"
+
+
+@contextmanager
+def _checked_file(pack: PackDetail, predictions: PredictionsLike, split: str) -> Iterator[Path]:
+    """Valid predictions as a file that the server will take: the user's own, if it can be."""
+    values = aligned(pack.manifest, predictions, split)
+    with tempfile.TemporaryDirectory(prefix="linkboard-") as folder:
+        file = Path(predictions) if isinstance(predictions, str | PathLike) else None
+        if file is None or file.stat().st_size > pack.max_upload_bytes:
+            file = Path(folder) / "predictions.parquet"
+            write_values(pack.manifest, values, file, split)
+        del values
+        if (size := file.stat().st_size) > pack.max_upload_bytes:
+            raise PredictionError(
+                f"These predictions take {size:,} bytes even as Parquet, and the server accepts "
+                f"{pack.max_upload_bytes:,}. Submit fewer runs."
+            )
+        yield file

@@ -6,10 +6,10 @@ A request refuses unknown fields, so that a misspelt one is not passed over.
 
 import re
 import unicodedata
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from ..packs.manifest import Manifest, Openness
 from .report import Headline, Interval, Part, Report, TrackScores
@@ -61,7 +61,17 @@ class ErrorReply(BaseModel):
     error: ErrorDetail
 
 
-class PackSummary(BaseModel):
+class PackState(BaseModel):
+    state: str | None = Field(
+        None, description="`open`, `ended`, `superseded`, `frozen`, `revealed` or `released`"
+    )
+    closes: datetime | None = Field(None, description="When uploads stop")
+    final_entries: int | None = Field(None, description="If set, it ranks teams and not methods")
+    superseded_by: str | None = None
+    superseded_reason: str | None = None
+
+
+class PackSummary(PackState):
     name: str
     version: int
     ref: str
@@ -70,7 +80,7 @@ class PackSummary(BaseModel):
     description: str
     digest: str
     tracks: list[str]
-    closed: bool
+    closed: bool = Field(description="Whether its final standings are revealed")
     hub_repo: str | None = Field(description="Set once the version is published")
     hub_commit: str | None
 
@@ -143,6 +153,9 @@ class EntryDetails(Request):
     paper: Link = ""
     code: Link = ""
     private: bool = Field(False, description="Keep the entry off the board until it is published")
+    anonymous_until: Annotated[date | None, BeforeValidator(lambda day: day or None)] = Field(
+        None, description="Leave the team's name off the entry until this day begins, in UTC"
+    )
 
 
 class EntryChange(Request):
@@ -152,6 +165,11 @@ class EntryChange(Request):
     paper: Link | None = None
     code: Link | None = None
     visibility: Literal["public", "withdrawn"] | None = None
+    final: bool | None = Field(None, description="Pick it as a final entry, or give that up")
+    anonymous_until: Annotated[
+        date | Literal[""] | None, Field(description="A day; or empty, to show the team now")
+    ] = None
+    secret_link: bool | None = Field(None, description="Make its secret link, or revoke it")
 
 
 class Flag(BaseModel):
@@ -162,7 +180,9 @@ class Flag(BaseModel):
 class EntryFacts(BaseModel):
     id: str
     team: str
-    team_id: str
+    team_id: str = Field(description="Empty while the entry is anonymous")
+    anonymous_until: date | None = None
+    validation: Headline | None = Field(None, description="If it carries validation predictions")
     method: str
     description: str
     paper: str
@@ -182,6 +202,12 @@ class Submission(EntryFacts):
     final_report: Report | None = Field(None, description="The private part, once closed")
     error: ErrorDetail | None = None
     hidden_reason: str | None = None
+    validation_report: Report | None = None
+    validation_waiting: bool = False
+    validation_error: str | None = None
+    secret_link: str | None = Field(None, description="A path. Like the next two, for its team")
+    picked: bool | None = Field(None, description="Whether its team chose it as a final entry")
+    final: bool | None = Field(None, description="Whether it is one, by choice or by default")
 
 
 class Team(BaseModel):
@@ -194,7 +220,7 @@ class Team(BaseModel):
 
 
 class BoardEntry(EntryFacts):
-    rank: int | None = Field(description="By the headline; null for the oracle")
+    rank: int | None = Field(description="By the headline; null for a baseline that takes no place")
     group: int | None = Field(description="Shared by entries that cannot be told from its leader")
     ceiling: bool
     runs: int
@@ -204,7 +230,7 @@ class BoardEntry(EntryFacts):
     ties: dict[str, float]
 
 
-class Leaderboard(BaseModel):
+class Leaderboard(PackState):
     pack: str
     digest: str
     answers: Openness | str

@@ -1,5 +1,8 @@
 """Opening a server's home from a command."""
 
+import getpass
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +21,28 @@ def open_services(home: Path | None, create: bool = False, **settings: Any) -> "
     return (Services if create else Services.existing)(Settings.read(home=home, **settings))
 
 
+def logged(command: Callable[..., None]) -> Callable[..., None]:
+    """The command, with a line in the host's log once it has succeeded."""
+
+    @wraps(command)
+    def run(home: Path | None, as_json: bool, **arguments: Any) -> None:
+        command(home=home, as_json=as_json, **arguments)
+        if not arguments.get("listing"):
+            _log_action(open_services(home), command.__name__, arguments)
+
+    return run
+
+
+def _log_action(services: "Services", action: str, details: dict[str, Any]) -> None:
+    from ...service.domain.host_log import record_action
+
+    try:
+        user = getpass.getuser()
+    except (KeyError, OSError):  # in a container, a user may have no name
+        user = ""
+    record_action(services, f"shell {user}".strip(), action, details)
+
+
 def announce_added(services: "Services", folder: Path, quiet: bool) -> dict[str, Any]:
     from ...service.domain.versions import add_pack
 
@@ -29,6 +54,7 @@ def announce_added(services: "Services", folder: Path, quiet: bool) -> dict[str,
         "rescore` scores the submissions that failed meanwhile.",
         "unchanged": f"{row.ref} is there already, and whole.",
     }
+    _log_action(services, "add", {"pack": row.ref, "folder": folder})
     if not quiet:
         say(texts[outcome])
     return {

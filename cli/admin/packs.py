@@ -7,7 +7,7 @@ import typer
 
 from ...packs.extras import require_extra
 from ..options import AsJson, Home
-from ..output import print_json, print_result, showing_progress
+from ..output import note, print_json, print_result, showing_progress
 from ..training import ConfigName, Epochs, Runs, TrainingSeed
 from .home import announce_added, open_services
 from .jobs import follow
@@ -103,17 +103,6 @@ def baselines(
 
 
 @app.command()
-def close(pack: Ref, home: Home = None, as_json: AsJson = False) -> None:
-    """Close a version for good: end submissions, rank by the private part, release the answers."""
-    services = open_services(home)
-    from ...service.domain.versions import close_version, find_ref, summary_of
-
-    row = close_version(services, find_ref(services, pack))
-    text = f"{row.ref} is closed. Anyone can now download {row.ref}-closed, which holds sealed/."
-    print_result(summary_of(services, row), text, as_json)
-
-
-@app.command()
 def rescore(
     pack: Annotated[
         str | None, typer.Argument(metavar="[NAME@VERSION]", help="Default: every pack.")
@@ -122,14 +111,14 @@ def rescore(
     home: Home = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score the kept prediction files again, failed ones included."""
+    """Score the kept prediction files again, failed ones included. Closed boards stay."""
     services = open_services(home)
-    from ...service.domain.entries import queue_rescoring
+    from ...service.domain.rescoring import queue_rescoring
     from ...service.domain.versions import find_ref
 
     follow(
         services,
-        queue_rescoring(services, find_ref(services, pack) if pack else None),
+        queue_rescoring(services, find_ref(services, pack) if pack else None, note),
         wait,
         as_json,
     )

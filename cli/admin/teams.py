@@ -1,4 +1,4 @@
-"""The commands for teams' tokens and entries."""
+"""The commands for teams, their tokens and their entries."""
 
 from typing import Annotated
 
@@ -70,8 +70,41 @@ def hide(
     if bool(reason.strip()) == undo:
         raise InputError("Give either --reason TEXT or --undo.")
     services = open_services(home)
-    from ...service.domain.entries import hide_entry
+    from ...service.domain.entry_changes import hide_entry
 
     hide_entry(services, submission_id, reason.strip() or None)
     text = f"{submission_id} is {'shown again' if undo else 'hidden'}."
     print_result({"id": submission_id, "hidden": not undo}, text, as_json)
+
+
+@app.command()
+def ban(
+    team: Annotated[str, typer.Argument(help="Its name or its id.")],
+    reason: Annotated[str, typer.Option(help="Why. The team sees it.")] = "",
+    undo: Annotated[bool, typer.Option("--undo", help="Put the team back.")] = False,
+    home: Home = None,
+    as_json: AsJson = False,
+) -> None:
+    """Take a team and all its entries off every board, and stop its uploads."""
+    if bool(reason.strip()) == undo:
+        raise InputError("Give either --reason TEXT or --undo.")
+    services = open_services(home)
+    from ...service.domain.teams import ban_team
+
+    row = ban_team(services, team, reason.strip() or None)
+    text = f"{row.name} is {'back on the boards' if undo else 'off every board'}."
+    print_result({"id": row.id, "banned": not undo}, text, as_json)
+
+
+@app.command()
+def free(
+    member_id: Annotated[str, typer.Argument(metavar="ID", help="As `admin teams` shows it.")],
+    home: Home = None,
+    as_json: AsJson = False,
+) -> None:
+    """Take a member out of their team, and let their account join another."""
+    services = open_services(home)
+    from ...service.domain.members import free_member
+
+    member = free_member(services, member_id.strip().lower())
+    print_result({"freed": member.id}, f"{member.name} is in no team now.", as_json)

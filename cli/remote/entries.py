@@ -11,6 +11,17 @@ from ..output import print_json, showing_progress
 from .connection import connect
 
 app = typer.Typer()
+AnonymousUntil = Annotated[
+    str | None,
+    typer.Option(
+        metavar="YYYY-MM-DD",
+        help="Leave the team's name off the entry until this day begins (UTC).",
+    ),
+]
+Validation = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Validation predictions, whose score the board also shows."),
+]
 
 
 @app.command()
@@ -28,6 +39,8 @@ def submit(
     private: Annotated[
         bool, typer.Option("--private", help="Stay off the board until `entry ID --publish`.")
     ] = False,
+    anonymous_until: AnonymousUntil = None,
+    validation: Validation = None,
     wait: Annotated[bool, typer.Option(help="Wait for the scores.")] = True,
     server: Server = None,
     as_json: AsJson = False,
@@ -45,6 +58,8 @@ def submit(
             paper=paper,
             code=code,
             private=private,
+            anonymous_until=anonymous_until,
+            validation=validation,
             wait=wait,
             progress=progress,
         )
@@ -70,6 +85,15 @@ def entry(
         str | None, typer.Option(metavar="URL", help="A new link to the paper.")
     ] = None,
     code: Annotated[str | None, typer.Option(metavar="URL", help="A new link to the code.")] = None,
+    final: Annotated[
+        bool | None, typer.Option("--final/--not-final", help="Pick it as a final entry, or not.")
+    ] = None,
+    anonymous_until: AnonymousUntil = None,
+    named: Annotated[bool, typer.Option("--named", help="End its anonymity now.")] = False,
+    link: Annotated[
+        bool | None, typer.Option("--link/--revoke-link", help="Make or revoke its secret link.")
+    ] = None,
+    validation: Validation = None,
     server: Server = None,
     as_json: AsJson = False,
 ) -> None:
@@ -77,15 +101,28 @@ def entry(
     from ..views import show_submission, show_team
 
     visibility = "public" if publish else "withdrawn" if withdraw else None
-    given = {"description": description, "paper": paper, "code": code, "visibility": visibility}
+    if named and anonymous_until:
+        raise InputError("Choose one of --named and --anonymous-until.")
+    given: dict[str, str | bool | None] = {
+        "description": description,
+        "paper": paper,
+        "code": code,
+        "visibility": visibility,
+        "final": final,
+        "anonymous_until": "" if named else anonymous_until,
+        "secret_link": link,
+    }
     changes = {name: value for name, value in given.items() if value is not None}
-    if (publish and withdraw) or (changes and not submission_id):
+    if (publish and withdraw) or ((changes or validation) and not submission_id):
         raise InputError("Give the entry's id, and at most one of --publish and --withdraw.")
     client = connect(server)
     if not submission_id:
         team = client.team()
         return print_json(team) if as_json else show_team(team)
     found = client.update(submission_id, **changes) if changes else client.submission(submission_id)
+    if validation:
+        with showing_progress() as progress:
+            found = client.add_validation(submission_id, validation, progress)
     if as_json:
         return print_json(found)
     show_submission(found, client.server)

@@ -11,6 +11,7 @@ from ..output import print_json, print_result, print_table
 from .connection import connect
 
 app = typer.Typer()
+_SUFFIXES = {"csv": "csv", "latex": "tex", "bibtex": "bib"}
 
 
 @app.command("list")
@@ -20,9 +21,10 @@ def list_packs(server: Server = None, as_json: AsJson = False) -> None:
     if as_json:
         return print_json({"packs": packs})
     rows = [
-        (p.ref, p.task, "released: closed" if p.closed else p.answers, p.description) for p in packs
+        (p.ref, p.task, "released" if p.state == "released" else p.answers, p.state, p.description)
+        for p in packs
     ]
-    print_table(["Pack", "Task", "Answers", "Description"], rows)
+    print_table(["Pack", "Task", "Answers", "State", "Description"], rows)
 
 
 @app.command()
@@ -72,13 +74,41 @@ def board(
 
     client, region = connect(server), _region(where or [])
     if export:
-        kind = {"latex": "tex", "bibtex": "bib"}.get(export, export)
-        text = client.export(pack, kind, region, sort=sort, has_code=has_code)
+        text = client.export(pack, _SUFFIXES[export], region, sort=sort, has_code=has_code)
         return print_result({export: text}, text.rstrip("\n"), as_json)
     found = client.leaderboard(pack, region, sort=sort, has_code=has_code, page=page)
     if as_json:
         return print_json(found)
     show_board(found)
+
+
+@app.command()
+def suite(
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="Without it, the suites are listed.")
+    ] = None,
+    export: Annotated[
+        Literal["csv", "latex", "bibtex"] | None,
+        typer.Option(help="Print the overall board, or its citation, for a paper."),
+    ] = None,
+    server: Server = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a suite's or a challenge's dates, announcements and overall board."""
+    from ..views import show_suite
+
+    client = connect(server)
+    if export and not name:
+        raise InputError("Name the suite to export. `linkboard suite` lists them.")
+    if not name:
+        suites = client.suites()
+        rows = [(suite.name, suite.state, suite.closes, suite.title) for suite in suites]
+        header = ["Suite", "State", "Closes", "Title"]
+        return print_json({"suites": suites}) if as_json else print_table(header, rows)
+    if export:
+        text = client.export_suite(name, _SUFFIXES[export])
+        return print_result({export: text}, text.rstrip("\n"), as_json)
+    return print_json(client.suite(name)) if as_json else show_suite(client.suite(name))
 
 
 def _region(conditions: list[str]) -> dict[str, float]:

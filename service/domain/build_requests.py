@@ -8,10 +8,10 @@ from sqlalchemy import select
 from ...errors import InputError, explain
 from ...packs.manifest import Openness
 from ...packs.refs import MAX_VERSION
-from ..infra.db.tables import JobRow, new_id
+from ..infra.db.tables import JobRow, PackRow, new_id
 from ..infra.services import Services
 from .job_queue import UNFINISHED, enqueue
-from .versions import all_versions, version_taken
+from .versions import version_taken
 
 
 class BuildRequest(BaseModel, extra="forbid"):
@@ -39,8 +39,8 @@ def queue_build(services: Services, document: Any) -> JobRow:
     spec_document = read_preset(order.preset or "") if order.spec is None else order.spec
     spec = Spec.parse(spec_document)
     identify(spec, 1, order.seed, order.answers)
-    taken = [row.version for row in all_versions(services, spec.name)]
     with services.db.write() as session:
+        taken = list(session.scalars(select(PackRow.version).filter_by(name=spec.name)))
         building = select(JobRow).filter_by(kind="generate", subject=spec.name)
         under_way = session.scalars(building.where(JobRow.status.in_(UNFINISHED)))
         taken += [job.payload["options"]["version"] for job in under_way]

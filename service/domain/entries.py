@@ -1,69 +1,88 @@
-"""Submissions once they are in: who may see them, and what their team or an admin may change."""
+"""Submissions once they are in: who may see them, and what they are shown."""
 
+import hmac
 import time
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from ...evaluation.blocks import BlockScores
-from ...submissions.schemas import EntryChange, ErrorDetail, Flag, Submission, Team
-from ..infra.db.tables import (
-    BASELINES_TEAM,
-    BlocksRow,
-    JobRow,
-    PackRow,
-    SubmissionRow,
-    TeamRow,
-    TokenRow,
-)
-from ..infra.errors import Closed, Conflict, Forbidden, NotFound
+from ...submissions.schemas import ErrorDetail, Flag, Submission, Team
+from ..infra.db.tables import BASELINES_TEAM, BlocksRow, SubmissionRow, TeamRow, TokenRow
+from ..infra.errors import NotFound
 from ..infra.services import Services
+from .board.selection import final_entries, listed_entries
 from .job_order import queue_position
-from .job_queue import enqueue
 from .members import describe_member, members_of
-from .versions import touch
+from .versions import is_visible
 
 _LISTED = 200
 _ERROR_CODES = {"rejected": "invalid_predictions", "failed": "scoring_failed"}
 
 
-def find_entry(session: Session, submission_id: str, viewer: TokenRow | None) -> SubmissionRow:
-    """To anyone but its team and admins, an entry that is not public does not exist."""
+def find_entry(
+    session: Session, submission_id: str, viewer: TokenRow | None, key: str = ""
+) -> SubmissionRow:
+    """One that is not public exists only for its team, admins, and holders of its link's `key`."""
     row = session.get(SubmissionRow, submission_id) if submission_id.isalnum() else None
-    if row is None or not (_is_public(row) or _is_insider(viewer, row.team_id)):
+    if row is None or not _may_see(row, viewer, key):
         raise NotFound(
             f"There is no submission {submission_id[:40]}, or it is not public. Check the id, and "
-            "use the token of the team that sent it."
+            "use the token of the team that sent it, or a secret link that it has not revoked."
         )
     return row
 
 
 def entry_fields(row: SubmissionRow) -> dict[str, Any]:
-    """The fields of `EntryFacts`."""
-    copied = ("id", "team_id", "method", "description", "paper", "code", "edgebank_correlation")
+    """The fields of `EntryFacts`. They never name an anonymous entry's team, whoever asks."""
+    copied = ("id", "method", "description", "paper", "code", "edgebank_correlation")
+    until = row.anonymous_until if row.anonymous else None
     return {name: getattr(row, name) for name in copied} | {
-        "team": row.team.name,
+        "team": row.shown_team,
+        "team_id": "" if until else row.team_id,
+        "anonymous_until": until and datetime.fromtimestamp(until, UTC).date(),
         "baseline": row.team_id == BASELINES_TEAM,
         "submitted_at": datetime.fromtimestamp(int(row.created_at), UTC),
+        "validation": row.validation_report and row.validation_report["headline"],
     }
 
 
-def present(session: Session, row: SubmissionRow, flags: list[Flag] | None = None) -> Submission:
+def present(
+    session: Session, row: SubmissionRow, viewer: TokenRow | None, flags: list[Flag] | None = None
+) -> Submission:
     code = _ERROR_CODES.get(row.status)
-    return Submission(
+    entry = Submission(
         **entry_fields(row),
         flags=flags or [],
         pack=row.pack.ref,
         status=row.status,
-        visibility="hidden" if row.hidden_at else row.visibility,
-        hidden_reason=row.hidden_reason,
+        visibility="hidden" if row.hidden_at or row.team.ban_reason else row.visibility,
+        hidden_reason=row.hidden_reason or row.team.ban_reason,
         queue_position=queue_position(session, row.id) if row.status == "queued" else None,
         report=row.report,
         final_report=row.final_report if row.pack.closed else None,
+        validation_report=row.validation_report,
+        validation_error=row.validation_error,
+        validation_waiting=bool(row.validation_sha256)
+        and not (row.validation_report or row.validation_error),
         error=ErrorDetail(code=code, message=row.error or "") if code else None,
     )
+    if _is_insider(viewer, row.team_id):
+        entry.secret_link = row.link_key and f"/submissions/{row.id}?key={row.link_key}"
+        if row.pack.final_entries:
+            entry.picked, entry.final = row.picked_at is not None, is_final(session, row)
+    return entry
+
+
+def is_final(session: Session, row: SubmissionRow) -> bool:
+    """Whether it is one of its team's final entries, as things stand."""
+    known = session.info.setdefault("finals", {})  # a list asks for many entries of one team
+    if (key := (row.pack_digest, row.team_id)) not in known:
+        own = listed_entries(session, row.pack, team_id=row.team_id)
+        known[key] = {entry.id for entry in final_entries(row.pack, own)}
+    return row.team_id != BASELINES_TEAM and row.id in known[key]
 
 
 def block_scores(session: Session, submission_id: str, part: str) -> BlockScores:
@@ -72,16 +91,20 @@ def block_scores(session: Session, submission_id: str, part: str) -> BlockScores
 
 
 def team_page(services: Services, team_id: str, viewer: TokenRow | None) -> Team:
+    insider = _is_insider(viewer, team_id)
     with services.db.read() as session:
         team = session.get(TeamRow, team_id) if team_id.isalnum() else None
-        if team is None:
+        if team is None or (team.ban_reason and not insider):
             raise NotFound(f"There is no team with the id {team_id[:40]}.")
         query = select(SubmissionRow).filter_by(team_id=team_id)
-        if not _is_insider(viewer, team_id):
-            query = query.filter_by(visibility="public", hidden_at=None, status="scored")
-        rows = session.scalars(query.order_by(SubmissionRow.created_at.desc()).limit(_LISTED))
-        page = Team(id=team.id, name=team.name, submissions=[present(session, row) for row in rows])
-        if _is_insider(viewer, team_id):
+        query = query.where(SubmissionRow.pack.has(is_visible()))
+        if not insider:
+            named = func.coalesce(SubmissionRow.anonymous_until, 0) <= time.time()
+            query = query.where(_is_shown(), named)
+        rows = session.scalars(query.order_by(SubmissionRow.created_at.desc()).limit(_LISTED)).all()
+        entries = [present(session, row, viewer) for row in rows]
+        page = Team(id=team.id, name=team.name, submissions=entries)
+        if insider:
             page.members = [describe_member(member) for member in members_of(session, team_id)]
             page.contact, page.ban_reason = team.contact, team.ban_reason
         return page
@@ -90,58 +113,30 @@ def team_page(services: Services, team_id: str, viewer: TokenRow | None) -> Team
 def entry_counts(services: Services) -> dict[str, int]:
     """For each pack's digest, how many public scored submissions teams have made."""
     query = select(SubmissionRow.pack_digest, func.count()).where(
-        SubmissionRow.team_id != BASELINES_TEAM
+        SubmissionRow.team_id != BASELINES_TEAM, _is_shown()
     )
-    query = query.filter_by(status="scored", visibility="public", hidden_at=None)
     with services.db.read() as session:
         return dict(iter(session.execute(query.group_by(SubmissionRow.pack_digest))))
 
 
-def change_entry(
-    services: Services, submission_id: str, viewer: TokenRow, change: EntryChange
-) -> None:
-    with services.db.write() as session:
-        row = find_entry(session, submission_id, viewer)
-        if row.team_id != viewer.team_id:
-            raise Forbidden("Only the team that sent a submission can change it.")
-        session.refresh(row, ["visibility"], with_for_update=True)
-        touch(session, row.pack_digest)  # also waits for a close that is under way
-        session.refresh(row.pack)
-        if change.visibility not in (None, row.visibility):
-            if row.pack.closed:
-                raise Closed(
-                    f"{row.pack.ref} is closed and its entries are frozen, so that nobody can "
-                    "choose among them after seeing the answers."
-                )
-            if row.visibility == "withdrawn":
-                raise Conflict("A withdrawn entry stays withdrawn. Submit the file again instead.")
-        for name, value in change.model_dump(exclude_none=True).items():
-            setattr(row, name, value)
+def _is_shown() -> ColumnElement[bool]:
+    return (
+        (SubmissionRow.status == "scored")
+        & (SubmissionRow.visibility == "public")
+        & SubmissionRow.hidden_at.is_(None)
+        & SubmissionRow.team.has(ban_reason=None)
+    )
 
 
-def hide_entry(services: Services, submission_id: str, reason: str | None) -> None:
-    """Take an entry off the board, or with no reason put it back. Its team sees the reason."""
-    with services.db.write() as session:
-        row = find_entry(session, submission_id, TokenRow(kind="admin"))
-        row.hidden_at = (row.hidden_at or time.time()) if reason else None
-        row.hidden_reason = reason
-        touch(session, row.pack_digest)
-
-
-def queue_rescoring(services: Services, pack: PackRow | None) -> list[JobRow]:
-    """Score kept files again. Each old score stands until its new one replaces it."""
-    query = select(SubmissionRow.id).where(SubmissionRow.status.in_(("scored", "failed")))
-    if pack:
-        query = query.where(SubmissionRow.pack_digest == pack.digest)
-    with services.db.write() as session:
-        return [
-            enqueue(services, session, "rescore", subject)
-            for subject in session.scalars(query).all()
-        ]
-
-
-def _is_public(row: SubmissionRow) -> bool:
-    return row.visibility == "public" and row.hidden_at is None
+def _may_see(row: SubmissionRow, viewer: TokenRow | None, key: str) -> bool:
+    if not row.pack.visible:
+        return row.pack.state == "upcoming" and viewer is not None and viewer.kind == "admin"
+    if _is_insider(viewer, row.team_id):
+        return True
+    if row.hidden_at or row.team.ban_reason or row.visibility == "withdrawn":
+        return False
+    linked = row.link_key and hmac.compare_digest(row.link_key.encode(), key.encode())
+    return row.visibility == "public" or bool(linked)
 
 
 def _is_insider(viewer: TokenRow | None, team_id: str) -> bool:

@@ -14,7 +14,7 @@ from ...packs.progress import Progress, silent, tracked
 from ...packs.verify import describe_file
 from ..infra.db.tables import BASELINES_TEAM, BlocksRow, PackRow, SubmissionRow
 from ..infra.services import Services
-from ..infra.storage import pack_key, plot_key, predictions_key
+from ..infra.storage import pack_key, plot_key, predictions_key, validation_key
 
 _CHANGED = "does not match its SHA-256"
 
@@ -56,7 +56,9 @@ def stored_sha256(services: Services, key: str) -> str | None:
 def stored_files(connection: Connection) -> list[StoredFile]:
     files = []
     packs = select(PackRow.digest, PackRow.name, PackRow.version, PackRow.manifest, PackRow.plots)
-    for digest, name, version, content, plots in connection.execute(packs).all():
+    for digest, name, version, content, plots in connection.execute(
+        packs.filter_by(removed_reason=None)
+    ).all():
         fix, hashes = _add_again(name, version), {MANIFEST_PATH: digest}
         if hashlib.sha256(content).hexdigest() == digest:
             hashes |= {path: e.sha256 for path, e in Manifest.parse(content, digest).files.items()}
@@ -75,7 +77,15 @@ def stored_files(connection: Connection) -> list[StoredFile]:
             f"Any score stands, but cannot be recomputed. Copy the file from a backup, or {sender}."
         )
         files.append(StoredFile(predictions_key(entry), sha256, fix))
-    return files
+    carrying = select(SubmissionRow.id, SubmissionRow.validation_sha256).where(
+        SubmissionRow.validation_sha256.is_not(None)
+    )
+    fix = "Its score stands. Copy the file from a backup, or have its team send it again."
+    return files + [
+        StoredFile(validation_key(entry, sha256), sha256, fix)
+        for entry, sha256 in connection.execute(carrying)
+        if sha256
+    ]
 
 
 def file_damage(
@@ -109,16 +119,21 @@ def database_damage(connection: Connection) -> Iterator[Damage]:
         if hashlib.sha256(content).hexdigest() != digest:
             place = f"The database's manifest of {name}@{version}"
             yield Damage(place=place, fault=_CHANGED, fix=_add_again(name, version), serious=True)
+    for entry, part in unreadable_scores(connection):
+        place, fix = f"The {part} scores of submission {entry}", "Run `linkboard admin rescore`."
+        yield Damage(place=place, fault="cannot be read", fix=fix, serious=True)
+
+
+def unreadable_scores(connection: Connection, digest: str = "") -> Iterator[tuple[str, str]]:
+    """The submission and part of each, on one pack or on all."""
     blocks = select(BlocksRow.submission_id, BlocksRow.part, BlocksRow.content)
+    if digest:
+        blocks = blocks.join(SubmissionRow).where(SubmissionRow.pack_digest == digest)
     for entry, part, content in connection.execute(blocks.execution_options(yield_per=100)):
         try:
             BlockScores.from_bytes(content)  # a zip, so each array has a checksum
         except (zipfile.BadZipFile, ValueError, EOFError, NotImplementedError, OSError):
-            place, fix = (
-                f"The {part} scores of submission {entry}",
-                "Run `linkboard admin rescore`.",
-            )
-            yield Damage(place=place, fault="cannot be read", fix=fix, serious=True)
+            yield entry, part
 
 
 def _add_again(name: str, version: int) -> str:

@@ -18,6 +18,7 @@ class JobKind:
 # Training has one too, so that days of it cannot keep a new board empty.
 KINDS = {
     "score": JobKind("score", scores=True),
+    "validate": JobKind("score", scores=True),
     "train": JobKind("train", owns_file=True, sharded=True),
     "baseline": JobKind("build"),
     "rescore": JobKind("build", scores=True),

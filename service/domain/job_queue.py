@@ -146,3 +146,7 @@ def _mirror(session: Session, job: JobRow, status: str, error: str | None = None
         session.execute(
             update(SubmissionRow).filter_by(id=job.subject).values(status=status, error=error)
         )
+    elif job.kind == "validate" and error:
+        session.execute(
+            update(SubmissionRow).filter_by(id=job.subject).values(validation_error=error)
+        )

@@ -1,6 +1,7 @@
 """Taking a prediction file. Once this returns, the file and its job survive any crash."""
 
 import time
+from datetime import UTC, datetime
 from typing import IO
 
 from sqlalchemy import select
@@ -8,14 +9,13 @@ from sqlalchemy.orm import Session
 
 from ...submissions.schemas import EntryDetails
 from ..infra.db.tables import BASELINES_TEAM, PackRow, SubmissionRow, TeamRow, new_id
-from ..infra.errors import Closed, Refusal, TooMany
+from ..infra.errors import Closed, Conflict, Forbidden, Refusal, TooMany
 from ..infra.services import Services
 from ..infra.storage import predictions_key
+from .entry_changes import end_of_anonymity
 from .job_queue import enqueue
+from .quota import DAY, counted_times, daily_quota
 from .repairs import repair_predictions
-
-DAY = 86_400
-_COUNTED = ("queued", "scoring", "scored")
 
 
 def accept(
@@ -32,7 +32,9 @@ def accept(
         pack_digest=pack.digest,
         team_id=team_id,
         visibility="private" if details.private else "public",
-        **details.model_dump(exclude={"private"}),
+        created_at=time.time(),  # a file that is here in time counts, however long storing takes
+        anonymous_until=details.anonymous_until and end_of_anonymity(pack, details.anonymous_until),
+        **details.model_dump(exclude={"private", "anonymous_until"}),
     )
     key = predictions_key(row.id)
     row.sha256 = services.keep_upload(key, body, size)
@@ -48,25 +50,54 @@ def accept(
     return accepted
 
 
+def why_no_uploads(pack: PackRow, arrival: float | None = None) -> str | None:
+    """None if the pack takes a file that arrives then, by default now."""
+    if not pack.visible:
+        return f"{pack.ref} is {pack.state}, and takes no submissions."
+    if pack.superseded_by:
+        return (
+            f"{pack.ref} takes no more submissions: use {pack.superseded_by}. The host's reason: "
+            f"{pack.superseded_reason}"
+        )
+    if pack.released_at:
+        return (
+            f"{pack.ref} is closed and takes no more submissions. Its answers are public: "
+            f"download {pack.ref}-closed and evaluate there, or submit to a later version."
+        )
+    if pack.frozen_at:
+        return f"{pack.ref} is closed and takes no more submissions."
+    if pack.closes_at and (arrival or time.time()) >= pack.closes_at:
+        end = datetime.fromtimestamp(pack.closes_at, UTC)
+        return (
+            f"Uploads to {pack.ref} ended at {end:%Y-%m-%d %H:%M} UTC. What arrived before then is "
+            "still scored."
+        )
+    return None
+
+
 def _record(services: Services, session: Session, row: SubmissionRow) -> SubmissionRow:
     # With the team locked, concurrent uploads meet the quota and each other one at a time.
-    session.get_one(TeamRow, row.team_id, with_for_update={"key_share": True})
+    team = session.get_one(TeamRow, row.team_id, with_for_update={"key_share": True})
     pack = session.get_one(PackRow, row.pack_digest, with_for_update={"read": True})
     own = select(SubmissionRow).filter_by(team_id=row.team_id, pack_digest=row.pack_digest)
     same = own.filter_by(sha256=row.sha256, method=row.method)
     if earlier := session.scalar(
         same.where(SubmissionRow.status != "failed", SubmissionRow.visibility != "withdrawn")
     ):
+        if row.anonymous_until and not earlier.anonymous:
+            raise Conflict(
+                f"Your team has sent this file for this method before, under its name, as "
+                f"submission {earlier.id}. Make that one anonymous, or withdraw it first."
+            )
         return earlier
     if row.team_id != BASELINES_TEAM:
-        if pack.closed:
-            raise Closed(
-                f"{pack.ref} is closed and takes no more submissions. Its answers are public: "
-                f"download {pack.ref}-closed and evaluate there, or submit to a later version."
-            )
-        now, quota = time.time(), services.settings.daily_quota
-        recent = own.where(SubmissionRow.status.in_(_COUNTED), SubmissionRow.created_at > now - DAY)
-        times = sorted(session.scalars(recent.with_only_columns(SubmissionRow.created_at)))
+        if team.ban_reason:
+            raise Forbidden(f"The host has taken your team off every board: {team.ban_reason}")
+        if refusal := why_no_uploads(pack, row.created_at):
+            raise Closed(refusal)
+        now = time.time()
+        row.quota = quota = daily_quota(services, pack)
+        times = counted_times(session, row.team_id, pack.digest, now - DAY)
         if len(times) >= quota:
             raise TooMany(
                 f"Your team has used its {quota} submissions to {pack.ref} for these 24 hours. "

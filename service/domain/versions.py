@@ -1,11 +1,11 @@
-"""Pack versions on a server: adding, finding and closing them, and the jobs that follow."""
+"""Pack versions on a server: adding and finding them, and the jobs that follow."""
 
 import time
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from sqlalchemy import func, select, update
+from sqlalchemy import ColumnElement, func, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
@@ -23,7 +23,9 @@ from ..infra.services import Services
 from ..infra.storage import pack_key
 from .baselines import queue_baselines
 from .job_queue import enqueue
+from .quota import daily_quota
 from .repairs import repair_pack
+from .suites.rules import all_plans, apply_rules
 
 
 def add_pack(
@@ -31,14 +33,14 @@ def add_pack(
 ) -> tuple[PackRow, Literal["added", "repaired", "unchanged"]]:
     """Register a built pack, and queue its baselines, plots and publishing; or else repair it."""
     pack = load(folder, progress=progress)
-    if pack.store.sealed is None:
+    if pack.store.sealed is None or pack.store.withheld:
         raise InputError(
-            f"{folder} has no sealed/ folder, so it is a researcher's copy. Add the folder that "
-            "`import` or `generate` wrote, which holds both public/ and sealed/."
+            f"{folder} has no sealed/ folder, or only a part, so it is a researcher's copy. Add "
+            "the folder that `import` or `generate` wrote, which holds both public/ and sealed/."
         )
     if known := _same_version(services, pack):
         return known, "repaired" if repair_pack(services, known, pack, progress) else "unchanged"
-    others = all_versions(services)
+    others = all_versions(services, upcoming=True)
     if others and not any(_is_stored(services, row) for row in others):
         raise InputError(
             f"The storage that this command would write to does not hold {others[0].ref}, so it "
@@ -55,6 +57,7 @@ def add_pack(
         with services.db.write() as session:
             session.add(row)
             session.flush()
+            apply_rules(session, row, all_plans(session))  # a suite may be waiting for it
             queue_baselines(services, session, row, [b.name for b in suited_to(pack.manifest)])
             enqueue(services, session, "plots", row.digest)
             if services.settings.hub_namespace:
@@ -78,9 +81,11 @@ def chosen_baselines(
 def queue_publishing(
     services: Services, session: Session, row: PackRow, namespace: str | None = None
 ) -> JobRow:
-    return enqueue(
+    job = enqueue(
         services, session, "publish", row.digest, namespace=hub_owner(services, row, namespace)
     )
+    job.not_before = row.opens_at or job.not_before
+    return job
 
 
 def hub_owner(services: Services, row: PackRow, namespace: str | None) -> str:
@@ -95,17 +100,6 @@ def hub_owner(services: Services, row: PackRow, namespace: str | None) -> str:
     return namespace
 
 
-def close_version(services: Services, row: PackRow) -> PackRow:
-    """End submissions, rank by the private part and release `sealed/`. This cannot be undone."""
-    with services.db.write() as session:
-        row = session.get_one(PackRow, row.digest, with_for_update=True)
-        if not row.closed:
-            row.closed_at, row.revision = time.time(), row.revision + 1
-            if row.hub_repo or services.settings.hub_namespace:
-                queue_publishing(services, session, row)
-    return row
-
-
 def touch(session: Session, digest: str, **changes: object) -> None:
     """Note that what a pack's pages show has changed."""
     session.execute(
@@ -113,25 +107,46 @@ def touch(session: Session, digest: str, **changes: object) -> None:
     )
 
 
-def find_version(services: Services, name: str, version: int) -> PackRow:
+def find_version(services: Services, name: str, version: int, upcoming: bool = False) -> PackRow:
+    """Only the host asks for `upcoming` ones: to others, a pack does not exist before it opens."""
     with services.db.read() as session:
-        named = select(PackRow).filter_by(name=name.replace("\0", "?"))
-        if row := session.scalar(named.filter_by(version=min(version, MAX_VERSION + 1))):
-            return row
-        others = ", ".join(other.ref for other in session.scalars(named.order_by(PackRow.version)))
+        named = select(PackRow).filter_by(name=(name := name.replace("\0", "?")))
+        row = session.scalar(named.filter_by(version=min(version, MAX_VERSION + 1)))
+    if row and (upcoming or time.time() >= (row.opens_at or 0)):
+        if row.removed_reason:
+            raise NotFound(f"{row.ref} was removed: {row.removed_reason}")
+        return row
+    others = ", ".join(other.ref for other in reversed(all_versions(services, name, upcoming)))
     hint = f"It has {others}." if others else "`linkboard list` shows those it has."
     raise NotFound(f"This server has no pack {name[:80]}@{version}. {hint}")
 
 
 def find_ref(services: Services, text: str) -> PackRow:
+    """For the host's commands."""
     ref = PackRef.parse(text)
-    return find_version(services, ref.name, ref.version)
+    return find_version(services, ref.name, ref.version, upcoming=True)
 
 
-def all_versions(services: Services, name: str | None = None) -> list[PackRow]:
+def all_versions(
+    services: Services, name: str | None = None, upcoming: bool = False
+) -> list[PackRow]:
     query = select(PackRow).order_by(PackRow.name, PackRow.version.desc())
+    query = query.filter_by(removed_reason=None) if upcoming else query.where(is_visible())
     with services.db.read() as session:
         return list(session.scalars(query.filter_by(name=name) if name else query))
+
+
+def is_visible() -> ColumnElement[bool]:
+    """`PackRow.visible`, for a query."""
+    return PackRow.removed_reason.is_(None) & (func.coalesce(PackRow.opens_at, 0) <= time.time())
+
+
+def require_visible(row: PackRow) -> None:
+    if not row.visible:
+        raise Conflict(
+            f"{row.ref} is {row.state}, so it cannot be published now. A job that is queued with "
+            "--no-wait publishes it when it opens."
+        )
 
 
 def next_version(services: Services, name: str) -> int:
@@ -144,7 +159,13 @@ def summary_of(services: Services, row: PackRow) -> PackSummary:
         include={"task", "answers", "description", "tracks"}
     )
     own = ("name", "version", "ref", "digest", "closed", "hub_repo", "hub_commit")
-    return PackSummary(**facts, **{name: getattr(row, name) for name in own})
+    return PackSummary(**facts, **{name: getattr(row, name) for name in own}, **state_fields(row))
+
+
+def state_fields(row: PackRow) -> dict[str, Any]:
+    """The fields of `PackState`."""
+    copied = ("state", "final_entries", "superseded_by", "superseded_reason")
+    return {name: getattr(row, name) for name in copied} | {"closes": row.closes_at}
 
 
 def detail_of(services: Services, row: PackRow) -> PackDetail:
@@ -153,7 +174,7 @@ def detail_of(services: Services, row: PackRow) -> PackDetail:
         manifest=services.manifest(row.digest),
         versions=sorted(other.version for other in all_versions(services, row.name)),
         max_upload_bytes=services.settings.max_upload_bytes,
-        daily_quota=services.settings.daily_quota,
+        daily_quota=daily_quota(services, row),
     )
 
 
@@ -171,6 +192,11 @@ def _is_stored(services: Services, row: PackRow) -> bool:
 def _same_version(services: Services, pack: Pack) -> PackRow | None:
     with services.db.read() as session:
         row = session.scalar(select(PackRow).filter_by(name=pack.name, version=pack.version))
+    if row and row.removed_reason:
+        raise Conflict(
+            f"{row.ref} was removed from this server, and a name and version are never used again. "
+            f"Build the pack with --version {next_version(services, row.name)}."
+        )
     if row and row.digest != pack.digest:
         raise version_taken(services, pack.name, pack.version)
     return row

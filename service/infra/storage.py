@@ -75,3 +75,7 @@ def plot_key(digest: str, name: str) -> str:
 
 def predictions_key(submission_id: str) -> str:
     return f"predictions/{submission_id}"
+
+
+def validation_key(submission_id: str, sha256: str) -> str:
+    return f"validation/{submission_id}-{sha256[:16]}"

@@ -10,10 +10,12 @@ from .building import add, generate
 from .plots import plots
 from .publishing import publish
 from .scoring import score
+from .validation import validate
 
 HANDLERS: dict[str, Callable[[Services, Claim, Progress], None]] = {
     "score": score,
     "rescore": score,
+    "validate": validate,
     "baseline": baseline,
     "train": train,
     "plots": plots,

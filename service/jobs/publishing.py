@@ -2,7 +2,7 @@
 
 from ...packs.progress import Progress
 from ..domain.job_queue import Claim, finishing
-from ..domain.versions import touch
+from ..domain.versions import require_visible, touch
 from ..infra.db.tables import PackRow
 from ..infra.services import Services
 from .plots import store_plots
@@ -23,6 +23,7 @@ def publish_version(
     """Publish with this process's Hub settings, and record the repository and commits."""
     from ..domain.hub.publisher import Publisher
 
+    require_visible(row)
     row.plots = row.plots or store_plots(services, row.digest, progress)
     record = Publisher(services, namespace, progress).publish(row)
     with services.db.write() as session:

@@ -50,6 +50,10 @@ def score(services: Services, claim: Claim, progress: Progress) -> None:
     correlation = _edgebank_correlation(pack, values)
     with finishing(services, claim) as session:
         row = session.get_one(SubmissionRow, row.id)
+        touch(session, row.pack_digest)  # waits for a reveal that is under way
+        session.refresh(row.pack)
+        if row.pack.closed and row.status == "scored":
+            return _restore_scores(session, row, pack, scores)
         row.edgebank_correlation = correlation
         record_scores(session, row, pack, scores, backend.name)
 
@@ -81,6 +85,20 @@ def record_scores(
         session.merge(BlocksRow(submission_id=row.id, part=part, content=blocks.to_bytes()))
     row.status, row.error, row.scored_at = "scored", None, time.time()
     touch(session, row.pack_digest)
+
+
+def _restore_scores(
+    session: Session, row: SubmissionRow, pack: Pack, scores: dict[Part, BlockScores]
+) -> None:
+    """A closed board never changes, so only values that give its own figures are written again."""
+    for part, blocks in scores.items():
+        kept = (row.final_report if part == "private" else row.report) or {}
+        if summarise(pack, blocks, "test", part, "").tracks != kept["tracks"]:
+            raise LinkboardError(
+                f"{pack.ref} is closed, and this scorer would change the scores of {row.id}, so "
+                "they were left alone. If they are damaged, restore a backup."
+            )
+        session.merge(BlocksRow(submission_id=row.id, part=part, content=blocks.to_bytes()))
 
 
 def _reject(services: Services, claim: Claim, reason: str) -> None:

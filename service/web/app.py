@@ -13,15 +13,15 @@ from werkzeug.exceptions import HTTPException
 from ..domain.board.cache import StandingsCache
 from ..infra.services import Services
 from . import hub_routes, monitoring
-from .api import admin, packs, submissions, teams
+from .api import admin, admin_challenges, admin_people, packs, submissions, suites, teams
 from .api.routing import BEARER, complete_spec
 from .error_replies import reply_to
-from .pages import account, api_docs, browse, entries, openid, rendering, session
+from .pages import account, api_docs, browse, entries, openid, rendering, session, suite
 
 log = logging.getLogger("linkboard.web")
 _MAX_DOCUMENT_BYTES = 2**20
-_API = (packs, submissions, teams, admin, monitoring, hub_routes)
-_PAGES = (browse, entries, account, openid, api_docs)
+_API = (packs, suites, submissions, teams, admin, admin_challenges, admin_people)
+_PAGES = (browse, suite, entries, account, openid, api_docs)
 _POLICY = (
     "default-src 'self'; img-src 'self' data:; form-action 'self'; frame-ancestors 'none'; "
     "base-uri 'none'"
@@ -63,7 +63,7 @@ def create_app(services: Services) -> APIFlask:
         "linkboard.boards": StandingsCache(services),
         "linkboard.metrics": metrics,
     }
-    for module in (*_API, *_PAGES):
+    for module in (*_API, monitoring, hub_routes, *_PAGES):
         app.register_blueprint(module.blueprint)
     rendering.install(app)
     app.before_request(session.exchange_old_cookie)

@@ -2,9 +2,12 @@
 
 from flask import current_app, request
 
+from ...submissions.suites import Suite
 from ..domain.board.cache import StandingsCache
 from ..domain.board.standings import Standings
 from ..domain.rate_limits import count_upload
+from ..domain.suites.overall import describe_suite
+from ..domain.suites.store import find_suite, packs_of
 from ..domain.tokens import authenticate
 from ..infra.db.tables import TokenRow
 from ..infra.errors import Forbidden, Unauthorised
@@ -21,6 +24,13 @@ def boards() -> StandingsCache:
 
 def standings_of(name: str, version: int) -> Standings:
     return boards().named(name, version)
+
+
+def suite_named(name: str) -> Suite:
+    plan = find_suite(services(), name)
+    return describe_suite(
+        services(), plan, [boards().of(row) for row in packs_of(services(), plan)]
+    )
 
 
 def site_url() -> str:
@@ -70,8 +80,9 @@ def uploading_team(token: TokenRow) -> str:
     return team_id
 
 
-def require_admin() -> None:
-    if caller().kind != "admin":
+def require_admin() -> TokenRow:
+    if (token := caller()).kind != "admin":
         raise Forbidden(
             "This needs an admin token. The host makes one with `linkboard admin token`."
         )
+    return token

@@ -115,7 +115,7 @@ def _revision(namespace: str, name: str, revision: str) -> tuple[PackRow, str, d
             "RepoNotFound", f"There is no such repository. A pack here is {SERVER_NAMESPACE}/NAME."
         )
     for row in rows:
-        for sealed in (False, True) if row.closed else (False,):
+        for sealed in (False, True) if row.released_at else (False,):
             commit = commit_of(row.digest, sealed)
             if revision in ("main", revision_of(row.version, sealed), commit):
                 return row, commit, repo_files(services(), row, sealed)

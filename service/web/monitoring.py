@@ -76,7 +76,9 @@ class Metrics(Collector):
             )
             for queue in QUEUES:
                 oldest = session.scalar(
-                    select(func.min(JobRow.created_at)).filter_by(status="queued", queue=queue)
+                    select(func.min(JobRow.created_at))
+                    .filter_by(status="queued", queue=queue)
+                    .where(JobRow.not_before < time.time() + 3600)  # not for a pack's opening
                 )
                 workers.add_metric([queue], alive.count(queue))
                 waiting.add_metric([queue], time.time() - oldest if oldest else 0)

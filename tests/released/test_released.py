@@ -8,7 +8,7 @@ import pytest
 
 import linkboard
 from linkboard.service.domain.backup import restore
-from linkboard.service.domain.entries import queue_rescoring
+from linkboard.service.domain.rescoring import queue_rescoring
 from tests.support.site import Site, open_services, page_path
 
 RELEASES = sorted(Path(__file__).parent.glob("*.tar.xz"))

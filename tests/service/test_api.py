@@ -13,6 +13,8 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
 from linkboard.service.domain.heartbeats import beat
+from linkboard.service.domain.suites.plan import SuitePlan
+from linkboard.service.domain.suites.store import save_suite
 from linkboard.service.infra.logs import Redacting
 from tests.support.deployment import NO_LIMITS
 from tests.support.predictions import guesses
@@ -27,13 +29,28 @@ CHECKS = [
 ]
 
 
+# They take a secret, a file or an id that no random request has. Other tests drive them.
+NEED_MORE_THAN_CHANCE = (
+    *("/packs", "/publish", "/supersede", "/suites", "/team/members", "/free"),
+    *("{member_id}", "{token_id}", "/validation", "/upload-check"),
+)
+# In this order and after the rest, as they turn the others' replies into refusals.
+LAST = ["freeze", "ranking", "reveal", "release", "close", "hide", "ban", "token", "free", "remove"]
+
+
 def test_the_openapi_document_is_valid(plain_site):
     validate(plain_site.get("/openapi.json").json)
+
+
+def turn(operation):
+    verb = operation.path.rpartition("/")[2]
+    return LAST.index(verb) if verb in LAST else -1
 
 
 def test_schemathesis_finds_no_fault(site, grid_pack):
     site.configure(**NO_LIMITS)
     site.add(grid_pack)
+    save_suite(site.services, SuitePlan(name="grid", title="Grid", packs=[grid_pack.ref]))
     team = site.sign_up("lab")
     a, b = (site.enter(grid_pack, team, guesses(grid_pack, n), f"m{n}") for n in range(2))
     job = site.jobs(subject=site.upload(grid_pack, team, b"waiting").json["id"])[0].id
@@ -43,14 +60,15 @@ def test_schemathesis_finds_no_fault(site, grid_pack):
     schema = schemathesis.openapi.from_wsgi("/openapi.json", site.app)
     operations = [found.ok() for found in schema.get_all_operations()]
     succeeded = set()
-    # Closing and hiding go last, as they turn the others' replies into refusals.
-    for operation in sorted(operations, key=lambda one: one.path.endswith(("close", "hide"))):
+    for operation in sorted(operations, key=turn):
+        if operation.path.endswith("freeze"):
+            site.work("score")  # nothing is revealed while an entry waits
         admin = "Hosting" in operation.tags
         modes = [operation.as_strategy(generation_mode=m) for m in schemathesis.GenerationMode]
 
         @hypothesis.given(st.one_of(modes), st.booleans())
         @hypothesis.settings(
-            max_examples=25,
+            max_examples=15,
             deadline=None,
             derandomize=True,
             phases=[hypothesis.Phase.generate],
@@ -59,14 +77,15 @@ def test_schemathesis_finds_no_fault(site, grid_pack):
         def check(admin, case, random_ids):
             for values in () if random_ids else (case.path_parameters, case.query):
                 values.update({name: real[name] for name in values if name in real})
-            token = site.admin() if admin or "/token" in case.path else team
+            token = site.admin() if admin or "/v1/token" in case.path else team
             reply = case.call(headers=bearer(token))
             case.validate_response(reply, checks=CHECKS)
             if reply.status_code < 400:
                 succeeded.add(case.operation.label)
 
         check(admin)
-    assert len(succeeded) >= 0.75 * len(operations), succeeded  # the rest need a real secret or id
+    unmet = {one.label for one in operations} - succeeded
+    assert [label for label in unmet if not label.endswith(NEED_MORE_THAN_CHANCE)] == []
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from sqlalchemy import inspect, text
 
 import linkboard
 from linkboard.service.domain.backup import back_up, restore
-from linkboard.service.domain.entries import queue_rescoring
+from linkboard.service.domain.rescoring import queue_rescoring
 from tests.support.predictions import file_of, guesses
 from tests.support.site import Site
 

@@ -1,9 +1,8 @@
 """Teams of people, their tokens, and their browsers."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
-from unittest import mock
 
+from tests.support.site import days_later
 from tests.support.visitor import Visitor, secret_in
 
 
@@ -49,7 +48,7 @@ def test_members_share_a_team_and_hold_their_own_tokens(site, tiny):
 
 def test_an_invitation_link_runs_out(plain_site):
     link = invite(plain_site, plain_site.sign_up("lab"))
-    with mock.patch("time.time", return_value=time.time() + 15 * 86_400):
+    with days_later(15):
         assert join(plain_site, link, "late").status_code == 404
 
 

@@ -4,25 +4,18 @@ import html
 import re
 import shutil
 
-import numpy as np
 import pytest
 from sqlalchemy import update
 
 import linkboard
 from linkboard.packs.download import commit_of
 from linkboard.packs.verify import describe_file
-from linkboard.service.domain.entries import queue_rescoring
+from linkboard.service.domain.rescoring import queue_rescoring
 from linkboard.service.infra.db.tables import SubmissionRow
 from linkboard.service.infra.storage import predictions_key
 from tests.support.hub import serving
-from tests.support.predictions import file_of, guesses
+from tests.support.predictions import file_of, guesses, with_private
 from tests.support.site import api_path, page_path
-
-
-def with_private(pack, public_values, private_values):
-    answers = pack.answers("test")
-    private = answers["query_id"][answers["part"] == "private"]
-    return np.where(pack.queries("test")["query_id"].isin(private), private_values, public_values)
 
 
 def everything_served(site, pack, token, a, b):
@@ -39,9 +32,10 @@ def everything_served(site, pack, token, a, b):
         if (url := waiting.pop()) not in served and "sort=" not in url:
             reply = browser.get(url, headers={"Authorization": f"Bearer {token}"})
             assert reply.status_code == 200, url
-            served[url] = reply.data
+            served[url] = re.sub(rb'name="form_id" value="\w+"', b"", reply.data)  # random
             if reply.mimetype == "text/html":
                 waiting += map(html.unescape, re.findall(r'(?:href|src)="(/[^"]*)"', reply.text))
+    browser.post("/account/signout")  # or the next crawl would list this sign-in
     return served
 
 
@@ -50,6 +44,7 @@ def test_nothing_served_depends_on_the_private_part(plain_site, request, which):
     site, pack = plain_site, request.getfixturevalue(which)
     site.add(pack, keep=["baseline"])
     site.work()
+    site.suite([pack], final_entries=2 if which == "tiny_nodes" else None)
     token, values = site.sign_up("lab"), guesses(pack, 0.3)
     a = site.enter(pack, token, values, "a")["id"]
     b = site.enter(pack, token, guesses(pack, 0.3, seed=1), "b")["id"]
@@ -70,6 +65,8 @@ def test_nothing_served_depends_on_the_private_part(plain_site, request, which):
     perfect = with_private(pack, values, guesses(pack, 1e6))
     assert any("leaderboard.tex" in url for url in before)
     assert resubmitted(perfect) == before
+    site.step(pack, "freeze")
+    assert resubmitted(values) == resubmitted(perfect)
     site.close(pack)
     assert site.entry(a)["final_report"]["headline"]["value"] == 1  # the change did go in
 

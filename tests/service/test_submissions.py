@@ -6,7 +6,7 @@ from sqlalchemy import update
 
 import linkboard
 from linkboard.evaluation import summary
-from linkboard.service.domain.entries import queue_rescoring
+from linkboard.service.domain.rescoring import queue_rescoring
 from linkboard.service.infra.db.tables import SubmissionRow
 from linkboard.service.infra.storage import predictions_key
 from tests.support.predictions import file_of, guesses

@@ -57,8 +57,8 @@ def test_rotation_and_revocation_end_a_token(site):
 
 def test_admin_routes_need_an_admin_token(plain_site):
     team, admin = plain_site.sign_up("lab"), plain_site.admin()
-    rules = [r for r in plain_site.app.url_map.iter_rules() if r.endpoint.startswith("admin.")]
-    assert len(rules) >= 5
+    rules = [r for r in plain_site.app.url_map.iter_rules() if r.endpoint.startswith("admin")]
+    assert len(rules) >= 25
     for rule in rules:
         path = rule.build(dict.fromkeys(rule.arguments, 1))[1]
         (method,) = rule.methods - {"HEAD", "OPTIONS"}

@@ -35,6 +35,12 @@ def _listed_guesses(pack, skill, rng):
     return table.assign(score=table["score"] + rng.normal(size=len(table)))
 
 
+def with_private(pack, public_values, private_values):
+    answers = pack.answers("test")
+    private = answers["query_id"][answers["part"] == "private"]
+    return np.where(pack.queries("test")["query_id"].isin(private), private_values, public_values)
+
+
 def file_of(pack, values, suffix=".parquet"):
     """The content of a prediction file."""
     with tempfile.TemporaryDirectory() as folder:

@@ -1,6 +1,9 @@
 """A whole server inside this process: Flask's test client, and jobs done on request."""
 
 import os
+import time
+from contextlib import contextmanager
+from datetime import UTC, datetime
 from unittest import mock
 
 from sqlalchemy import delete, select, update
@@ -56,6 +59,22 @@ def work(services, *queues):
     while claim := next(filter(None, (claim_next(services, q) for q in queues or QUEUES)), None):
         if fault := attempt(services, claim, silent):
             give_up(services, claim, *fault)
+
+
+def in_days(days):
+    return datetime.fromtimestamp(time.time() + days * 86_400, UTC).replace(microsecond=0)
+
+
+@contextmanager
+def days_later(days):
+    """Move the clock that the server reads."""
+    now = time.time
+
+    def later():
+        return now() + days * 86_400
+
+    with mock.patch("time.time", later):
+        yield
 
 
 def api_path(pack):
@@ -132,6 +151,14 @@ class Site:
 
     def close(self, pack):
         assert self.call("POST", f"{api_path(pack)}/close", self.admin()).json["closed"]
+
+    def step(self, pack, name, **options):
+        """A host's route on a pack, such as `freeze`."""
+        return self.call("POST", f"{api_path(pack)}/{name}", self.admin(), **options)
+
+    def suite(self, packs, name="cup", **plan):
+        plan = {"name": name, "title": "The cup", "packs": [pack.ref for pack in packs]} | plan
+        return self.call("POST", "/api/v1/suites", self.admin(), json=plan)
 
     def stored(self, folder):
         return sorted(path.name for path in (self.services.storage.folder / folder).glob("*"))

@@ -1,6 +1,7 @@
 """Keeping each pack's standings between requests."""
 
 import threading
+import time
 from collections import defaultdict
 
 from sqlalchemy import bindparam, select
@@ -26,7 +27,7 @@ class StandingsCache:
         if known := self._latest.get(f"{name}@{version}"):
             with self._services.db.engine.connect() as connection:
                 revision = connection.scalar(_REVISION, {"digest": known.row.digest})
-            if revision == known.row.revision:
+            if revision == known.row.revision and known.row.visible and _is_current(known):
                 return known
         return self.of(find_version(self._services, name, version))
 
@@ -34,8 +35,12 @@ class StandingsCache:
         # Others wait: serving them the last standings would starve the rebuild of the interpreter.
         with self._locks[row.ref]:
             known = self._latest.get(row.ref)
-            if known is None or known.row.revision < row.revision:
+            if known is None or known.row.revision < row.revision or not _is_current(known):
                 known = Standings(self._services, row, known)
                 known.ranked(())
                 self._latest[row.ref] = known
             return known
+
+
+def _is_current(standings: Standings) -> bool:
+    return time.time() < standings.good_until

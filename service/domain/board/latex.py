@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, datetime
 
+from ....baselines.registry import ORACLE
 from ....packs.description import headline_name
 from ....packs.manifest import Manifest
 from ....packs.metrics import metric_title
@@ -42,7 +43,7 @@ def latex_table(standings: Standings, board: Leaderboard) -> str:
         f"{headline_name(standings.pack.manifest)}, with its 95% interval. Entries with one group "
         "number cannot be told from the group's best."
         + " The oracle knows the generator's probabilities, and has no rank."
-        * any(entry.rank is None for entry in board.entries)
+        * any(entry.baseline and entry.method == ORACLE for entry in board.entries)
     )
     spans = " & ".join(
         rf"\multicolumn{{{len(track.metrics)}}}{{c}}{{{track.name}}}" for track in tracks

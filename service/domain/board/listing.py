@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from ....errors import refuse_unknown
 from ....submissions.schemas import BoardEntry, Leaderboard
+from ..versions import state_fields
 from .regions import PARAMETER_NAMES, Region, graphs_in
 from .standings import Standings
 
@@ -87,6 +88,7 @@ def leaderboard(standings: Standings, query: BoardQuery, paged: bool = True) -> 
         digest=pack.digest,
         answers=pack.manifest.answers,
         closed=standings.row.closed,
+        **state_fields(standings.row),
         part=standings.part,
         region=dict(query.region),
         blocks=pack.manifest.splits["test"].blocks if graphs is None else len(graphs),

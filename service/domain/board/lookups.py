@@ -12,16 +12,20 @@ from .standings import Result, Standings
 
 
 def look_up(
-    services: Services, boards: StandingsCache, submission_id: str, viewer: TokenRow | None
+    services: Services,
+    boards: StandingsCache,
+    submission_id: str,
+    viewer: TokenRow | None,
+    key: str = "",
 ) -> tuple[Submission, SubmissionRow, Result | None]:
     """A submission with its flags, and its result once it is scored."""
     with services.db.read() as session:
-        row = find_entry(session, submission_id, viewer)
+        row = find_entry(session, submission_id, viewer, key)
         if row.status != "scored":
-            return present(session, row), row, None
+            return present(session, row, viewer), row, None
         standings = boards.of(row.pack)
         result = standings.read_result(session, row)
-        return present(session, row, standings.flags(row, result)), row, result
+        return present(session, row, viewer, standings.flags(row, result)), row, result
 
 
 def compare_entries(

@@ -1,5 +1,9 @@
 """Which of a pack's submissions stand on its board."""
 
+import time
+from collections import defaultdict
+from collections.abc import Hashable
+
 from sqlalchemy import select
 from sqlalchemy.orm import Session, defer, lazyload
 
@@ -8,15 +12,15 @@ from ...infra.db.tables import BASELINES_TEAM, PackRow, SubmissionRow
 from ..teams import name_key
 
 
-def listed_entries(session: Session, pack: PackRow) -> list[SubmissionRow]:
-    """Baselines first, then oldest first. An entry hidden after closing still holds its place."""
+def listed_entries(session: Session, pack: PackRow, **which: str) -> list[SubmissionRow]:
+    """Baselines first, then oldest first. An entry hidden after freezing still holds its place."""
     shown = SubmissionRow.hidden_at.is_(None) | (
-        SubmissionRow.hidden_at > (pack.closed_at or float(2**62))
+        SubmissionRow.hidden_at > (pack.frozen_at or float(2**62))
     )
     query = (
         select(SubmissionRow)
-        .filter_by(pack_digest=pack.digest, status="scored", visibility="public")
-        .where(shown)
+        .filter_by(pack_digest=pack.digest, status="scored", visibility="public", **which)
+        .where(shown, SubmissionRow.team.has(ban_reason=None))
         .options(
             defer(SubmissionRow.report),
             defer(SubmissionRow.final_report),
@@ -27,13 +31,64 @@ def listed_entries(session: Session, pack: PackRow) -> list[SubmissionRow]:
     return list(session.scalars(query))
 
 
-def best_of_each_method(listed: list[SubmissionRow]) -> list[SubmissionRow]:
-    """Always by the public score: after closing, that is what freezes the choice."""
-    best: dict[tuple[str, str], SubmissionRow] = {}
-    for entry in sorted(listed, key=lambda entry: -(entry.headline or 0)):
-        best.setdefault((entry.team_id, name_key(entry.method)), entry)
-    return [entry for entry in best.values() if not entry.hidden_at]
+def board_entries(pack: PackRow, listed: list[SubmissionRow]) -> list[SubmissionRow]:
+    """One for each method or, where the pack has final entries, for each team.
+
+    A method's is its best by the public score: after closing, that is what freezes the choice.
+    """
+    rivals: dict[Hashable, list[SubmissionRow]] = defaultdict(list)
+    for entry in _best_first(listed):
+        if not _by_team(pack, entry):
+            # An anonymous entry that pushed a named one off the board would give its team away.
+            unnamed = entry.anonymous_until is not None
+            rivals[entry.team_id, name_key(entry.method), unnamed].append(entry)
+        elif _is_named(pack, entry):
+            rivals[entry.team_id].append(entry)
+    chosen = []
+    for entries in rivals.values():
+        if pack.closed and _by_team(pack, entries[0]):
+            finals = [entry for entry in final_entries(pack, entries) if not entry.hidden_at]
+            entries = sorted(finals, key=lambda entry: -final_score(entry))
+        chosen += [entry for entry in entries[:1] if not entry.hidden_at]
+    return chosen
+
+
+def final_entries(pack: PackRow, own: list[SubmissionRow]) -> list[SubmissionRow]:
+    """Of one team's listed entries: those that it picked, filled up with its best public ones."""
+    named = [entry for entry in _best_first(own) if _is_named(pack, entry)]
+    return sorted(named, key=lambda entry: entry.picked_at is None)[: pack.final_entries or 0]
+
+
+def final_score(entry: SubmissionRow) -> float:
+    """On the private part, if the pack has one."""
+    return entry.final_report["headline"]["value"] if entry.final_report else entry.headline or 0
+
+
+def takes_a_place(pack: PackRow, entry: SubmissionRow) -> bool:
+    """A baseline takes none among teams, nor on a board that closed before it came."""
+    if entry.team_id != BASELINES_TEAM:
+        return True
+    late = pack.closed_at is not None and entry.created_at > pack.closed_at
+    return not (is_oracle(entry) or pack.final_entries or late)
 
 
 def is_oracle(entry: SubmissionRow) -> bool:
     return entry.team_id == BASELINES_TEAM and entry.method == ORACLE
+
+
+def next_change(pack: PackRow, listed: list[SubmissionRow]) -> float:
+    """When the board will next look different although nobody has done anything."""
+    moments = (pack.opens_at, pack.closes_at, *(entry.anonymous_until for entry in listed))
+    return min((at for at in moments if at and at > time.time()), default=float("inf"))
+
+
+def _best_first(entries: list[SubmissionRow]) -> list[SubmissionRow]:
+    return sorted(entries, key=lambda entry: -(entry.headline or 0))
+
+
+def _by_team(pack: PackRow, entry: SubmissionRow) -> bool:
+    return bool(pack.final_entries) and entry.team_id != BASELINES_TEAM
+
+
+def _is_named(pack: PackRow, entry: SubmissionRow) -> bool:
+    return (entry.anonymous_until or 0) <= (pack.frozen_at or time.time())

@@ -20,7 +20,7 @@ from ...infra.db.tables import BASELINES_TEAM, PackRow, SubmissionRow
 from ...infra.services import Services
 from ..entries import block_scores, entry_fields
 from .regions import Region, graphs_in
-from .selection import best_of_each_method, is_oracle, listed_entries
+from .selection import board_entries, is_oracle, listed_entries, next_change, takes_a_place
 
 _CEILING_P_VALUE = 0.01
 _REMEMBERED_REPLIES = 256
@@ -50,7 +50,8 @@ class Standings:
         known = previous._results if previous and previous.part == self.part else {}
         with services.db.read() as session:
             listed = listed_entries(session, row)
-            self.best = best_of_each_method(listed)
+            self.good_until = next_change(row, listed)
+            self.best = board_entries(row, listed)
             # Only a new or rescored entry is read again.
             self._results: dict[tuple[str, float | None], Result] = {
                 _version(entry): known.get(_version(entry)) or self.read_result(session, entry)
@@ -89,9 +90,8 @@ class Standings:
             and original.team_id != entry.team_id
             and (original.team_id == BASELINES_TEAM or original.created_at < entry.created_at)
         ):
-            message = (
-                f"Scores exactly as {original.method} by {original.team.name} does, on every block."
-            )
+            twin = f"{original.method} by {original.shown_team}"
+            message = f"Scores exactly as {twin} does, on every block."
             flags.append(Flag(kind="identical", message=message))
         if self._ceiling and result.report.headline.value > self._ceiling.report.headline.value:
             lead = self.design.estimate(result.headline - self._ceiling.headline)
@@ -119,7 +119,7 @@ class Standings:
         order = sorted(
             self.best, key=lambda entry: (-reports[entry.id].headline.value, entry.created_at)
         )
-        rivals = [entry for entry in order if not is_oracle(entry)]
+        rivals = [entry for entry in order if takes_a_place(self.row, entry)]
         values = np.array(
             [self.result(entry).headline[... if blocks is None else blocks] for entry in rivals]
         )

@@ -25,12 +25,13 @@ class RepoFile:
 def repo_files(
     services: Services, row: PackRow, sealed: bool, hub_repo: str | None = None
 ) -> dict[str, RepoFile]:
-    """`public/` at the root, with a card; and `sealed/` if asked for, once it is closed."""
+    """`public/` at the root, with a card; and `sealed/` if asked for, once it is released."""
     manifest = services.manifest(row.digest)
+    withheld = () if row.names_released else manifest.identifying_paths
     files = {
         path.removeprefix("public/"): RepoFile(entry.size, entry.sha256, pack_key(row.digest, path))
         for path, entry in manifest.files.items()
-        if path.startswith("public/") or (sealed and row.closed)
+        if path.startswith("public/") or (sealed and row.released_at and path not in withheld)
     }
     key = pack_key(row.digest, MANIFEST_PATH)
     files[MANIFEST_FILE] = RepoFile(services.storage.size(key), row.digest, key)

@@ -60,7 +60,7 @@ class Publisher:
         self._api.create_repo(repo, repo_type="dataset", private=False, exist_ok=True)
         self._require_ours(row, repo)
         record = {"hub_repo": repo, "hub_commit": self._tagged(row, repo, sealed=False)}
-        if row.closed:
+        if row.released_at:
             record["hub_closed_commit"] = self._tagged(row, repo, sealed=True)
         # Closing an old version must not leave it on the main branch.
         newest = next(

@@ -3,13 +3,14 @@
 from flask import request
 from pydantic import BaseModel, Field
 
-from ....submissions.schemas import PackSummary, Paragraph, Submission
+from ....submissions.schemas import Paragraph, Submission
 from ...domain.board.lookups import look_up
 from ...domain.build_requests import queue_archive, queue_build
-from ...domain.entries import hide_entry
+from ...domain.entry_changes import hide_entry
 from ...domain.job_cancelling import cancel_job
 from ...domain.job_states import JobLine, JobList, JobState, job_state, unfinished_jobs
-from ...domain.versions import close_version, find_version, queue_publishing, summary_of
+from ...domain.rescoring import queue_rescoring
+from ...domain.versions import find_version, queue_publishing
 from ..context import allow_upload, boards, caller, services
 from .routing import PACK, api_blueprint, needs_token
 
@@ -25,6 +26,11 @@ class PublishRequest(BaseModel, extra="forbid"):
 
 class HideRequest(BaseModel, extra="forbid"):
     reason: Paragraph = Field(description="Shown to the entry's team. Empty puts the entry back")
+
+
+class Rescoring(BaseModel):
+    queued: list[str] = Field(description="The jobs' ids")
+    notes: list[str] = Field(description="What was left alone, and why")
 
 
 @blueprint.post("/packs")
@@ -49,20 +55,21 @@ def create_pack() -> JobState:
 @blueprint.output(JobState, status_code=202)
 def publish_pack(name: str, version: int, target: PublishRequest) -> JobState:
     """Publish a version to the Hugging Face Hub"""
-    row = find_version(services(), name, version)
+    row = find_version(services(), name, version, upcoming=True)
     with services().db.write() as session:
         job = queue_publishing(services(), session, row, target.namespace)
     return job_state(services(), job.id)
 
 
-@blueprint.post(f"{PACK}/close")
+@blueprint.post(f"{PACK}/rescore")
 @needs_token(blueprint, admin=True)
-@blueprint.output(PackSummary)
-def close_pack(name: str, version: int) -> PackSummary:
-    """Close a version for good: rank by the private part, and release the answers"""
-    return summary_of(
-        services(), close_version(services(), find_version(services(), name, version))
-    )
+@blueprint.output(Rescoring, status_code=202)
+def rescore_pack(name: str, version: int) -> Rescoring:
+    """Score a version's kept files again, unless it is closed"""
+    notes: list[str] = []
+    row = find_version(services(), name, version, upcoming=True)
+    jobs = queue_rescoring(services(), row, notes.append)
+    return Rescoring(queued=[job.id for job in jobs], notes=notes)
 
 
 @blueprint.post("/submissions/<submission_id>/hide")

@@ -11,9 +11,8 @@ from ...domain.board.exports import MEDIA_TYPES, export
 from ...domain.board.listing import BoardQuery, leaderboard
 from ...domain.board.lookups import compare_entries
 from ...domain.versions import all_versions, detail_of, find_version, summary_of
-from ...infra.errors import NotFound
 from ..context import services, site_url, standings_of, viewer
-from .routing import PACK, api_blueprint, heeds_token, text_reply
+from .routing import PACK, api_blueprint, download, heeds_token, require_export, text_reply
 
 blueprint = api_blueprint("packs", "Packs and boards")
 
@@ -71,18 +70,14 @@ def read_board(name: str, version: int, query: BoardQuery) -> Response:
 def export_board(name: str, version: int, kind: str, query: BoardQuery) -> Response:
     """Export the whole board as csv, as a LaTeX table (tex), or its citation (bib)"""
     standings = standings_of(name, version)
-    if kind not in MEDIA_TYPES:
-        raise NotFound(f"A board is exported as {', '.join(MEDIA_TYPES)}, not as '{kind[:20]}'.")
+    require_export(kind)
     text = export(
         kind,
         standings,
         leaderboard(standings, query, paged=False),
         f"{site_url()}/packs/{name}/{version}",
     )
-    download = {
-        "Content-Disposition": f'attachment; filename="{standings.row.name}-v{version}.{kind}"'
-    }
-    return Response(text, content_type=f"{MEDIA_TYPES[kind]}; charset=utf-8", headers=download)
+    return download(text, f"{standings.row.name}-v{version}", kind)
 
 
 @blueprint.get(f"{PACK}/compare")

@@ -6,14 +6,19 @@ from functools import wraps
 from typing import Any
 
 from apiflask import APIBlueprint
-from flask import current_app, request
+from flask import Response, current_app, request
 
 from ....errors import InputError
 from ....submissions.schemas import ErrorReply
+from ...domain.board.exports import MEDIA_TYPES
 from ...domain.build_requests import BuildRequest
-from ..context import caller, require_admin
+from ...domain.host_log import record_action
+from ...infra.db.tables import TokenRow
+from ...infra.errors import NotFound
+from ..context import caller, require_admin, services
 
 PACK = "/packs/<name>/<int:version>"
+SUITE = "/suites/<name>"
 BEARER = "BearerAuth"
 _BINARY = {"schema": {"type": "string", "format": "binary"}}
 View = Callable[..., Any]
@@ -38,18 +43,44 @@ def _refuse_unread_query() -> None:
             )
 
 
-def needs_token(blueprint: APIBlueprint, admin: bool = False) -> Callable[[View], View]:
-    """Check the token before any input, and say so in the OpenAPI document."""
+def needs_token(
+    blueprint: APIBlueprint, admin: bool = False, logged: bool = False, **doc: Any
+) -> Callable[[View], View]:
+    """Check the token before any input, and say so in the OpenAPI document.
+
+    What an admin changes goes in the host's log, and so does what they read if it is `logged`.
+    """
 
     def decorate(view: View) -> View:
         @wraps(view)
         def checked(**arguments: Any) -> Any:
-            (require_admin if admin else caller)()
-            return view(**arguments)
+            token = (require_admin if admin else caller)()
+            reply = view(**arguments)
+            if admin and (logged or request.method not in ("GET", "HEAD")):
+                _log_action(token, view.__name__.replace("_", " "))
+            return reply
 
-        return blueprint.doc(security=BEARER)(checked)
+        return blueprint.doc(security=BEARER, **doc)(checked)
 
     return decorate
+
+
+def _log_action(token: TokenRow, action: str) -> None:
+    body = request.get_json(silent=True)
+    details = {**(request.view_args or {}), **request.args.to_dict()}
+    details |= body if isinstance(body, dict) else {}
+    record_action(services(), f"token {token.id} {token.label or ''}".strip(), action, details)
+
+
+def download(text: str, stem: str, kind: str) -> Response:
+    """An export, as a file to save."""
+    headers = {"Content-Disposition": f'attachment; filename="{stem}.{kind}"'}
+    return Response(text, content_type=f"{MEDIA_TYPES[kind]}; charset=utf-8", headers=headers)
+
+
+def require_export(kind: str) -> None:
+    if kind not in MEDIA_TYPES:
+        raise NotFound(f"A board is exported as {', '.join(MEDIA_TYPES)}, not as '{kind[:20]}'.")
 
 
 def heeds_token(blueprint: APIBlueprint) -> Callable[[View], View]:
@@ -73,8 +104,9 @@ def complete_spec(spec: Any) -> Any:
                 code: reply for code, reply in operation["responses"].items() if int(code) < 400
             }
             operation["responses"] = replies | {"4XX": error, "5XX": error}
-        if path.endswith("/submissions"):
-            operations["post"]["requestBody"] = {
+        if path.endswith(("/submissions", "/validation")):
+            (upload,) = operations.values()
+            upload["requestBody"] = {
                 "required": True,
                 "content": {"application/octet-stream": _BINARY},
             }
@@ -83,6 +115,7 @@ def complete_spec(spec: Any) -> Any:
         "application/x-tar": _BINARY,
     }
     spec["paths"]["/api/v1/packs"]["post"]["requestBody"] = {"required": True, "content": bodies}
+    spec["tags"] = list({tag["name"]: tag for tag in spec["tags"]}.values())  # blueprints share one
     for name in ("HTTPError", "ValidationError"):
         spec["components"]["schemas"].pop(name, None)
     return spec

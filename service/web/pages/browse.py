@@ -14,6 +14,8 @@ from ...domain.board.lookups import compare_entries, look_up
 from ...domain.board.regions import named_regions, swept
 from ...domain.board.standings import Standings
 from ...domain.entries import entry_counts, team_page
+from ...domain.quota import daily_quota, quotas_that_applied
+from ...domain.suites.store import list_suites
 from ...domain.versions import all_versions, find_version
 from ...infra.errors import NotFound
 from ...infra.storage import pack_key, plot_key
@@ -44,7 +46,9 @@ def _board_query() -> BoardQuery:
 def index() -> str:
     """The list of packs"""
     packs = [(row, services().manifest(row.digest)) for row in all_versions(services())]
-    return render_template("index.html", packs=packs, counts=entry_counts(services()))
+    return render_template(
+        "index.html", packs=packs, counts=entry_counts(services()), suites=list_suites(services())
+    )
 
 
 @blueprint.get(PACK)
@@ -87,7 +91,8 @@ def about(name: str, version: int) -> str:
         invariants=audit["invariants"],
         shortcuts=audit_rows(audit),
         versions=all_versions(services(), name),
-        quota=services().settings.daily_quota,
+        quota=daily_quota(services(), standings.row),
+        past_quotas=quotas_that_applied(services(), standings.row),
     )
 
 
@@ -133,7 +138,9 @@ def compare(name: str, version: int) -> str:
 def submission(submission_id: str) -> str:
     """A submission's status, report and plots"""
     viewer = signed_in()
-    entry, row, result = look_up(services(), boards(), submission_id, viewer)
+    entry, row, result = look_up(
+        services(), boards(), submission_id, viewer, request.args.get("key", "")
+    )
     standings = boards().of(row.pack)
     return render_template(
         "submission.html",
@@ -146,7 +153,7 @@ def submission(submission_id: str) -> str:
             for other in standings.ranked(())
             if other.id != entry.id and (other.baseline or (other.rank or 0) <= 20)
         ],
-        own=viewer is not None and viewer.team_id == entry.team_id,
+        own=viewer is not None and viewer.team_id == row.team_id,
     )
 
 

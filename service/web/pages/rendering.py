@@ -4,11 +4,13 @@ from datetime import UTC, datetime
 from typing import Any
 
 from flask import Flask, request, url_for
+from markupsafe import Markup
 
 from ....packs import description
 from ....packs.metrics import metric_title
 from ...domain.board.listing import is_web_link
 from ...domain.board.regions import PARAMETER_NAMES
+from ...domain.uploads import why_no_uploads
 from ..context import site_url
 from .charts import Scale
 from .session import new_form_id
@@ -31,8 +33,10 @@ def install(app: Flask) -> None:
         "pack_url": _pack_url,
         "site_url": site_url,
         "step_text": description.step_text,
+        "why_no_uploads": why_no_uploads,
     }
     app.jinja_env.filters |= {"score": _score, "signed": _signed, "p_value": _p_value, "day": _day}
+    app.jinja_env.filters["moment"] = _moment
     app.jinja_env.tests["web_link"] = is_web_link
 
 
@@ -55,3 +59,9 @@ def _p_value(value: float | None) -> str:
 def _day(moment: datetime | float) -> str:
     when = moment if isinstance(moment, datetime) else datetime.fromtimestamp(moment, UTC)
     return f"{when:%Y-%m-%d}"
+
+
+def _moment(moment: datetime | float) -> Markup:
+    """In UTC, until local-time.js has run."""
+    when = moment if isinstance(moment, datetime) else datetime.fromtimestamp(moment, UTC)
+    return Markup(f'<time datetime="{when:%Y-%m-%dT%H:%M:%SZ}">{when:%Y-%m-%d %H:%M} UTC</time>')

@@ -1,0 +1,92 @@
+"""The commands that list a server's teams and entries, and what its hosts have done."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ...errors import InputError
+from ..options import AsJson, Home
+from ..output import print_json, print_table, say
+from .home import open_services
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+app = typer.Typer()
+AsCsv = Annotated[bool, typer.Option("--csv", help="Print every field as CSV.")]
+_LONGEST_DETAIL = 120
+
+
+@app.command()
+def teams(as_csv: AsCsv = False, home: Home = None, as_json: AsJson = False) -> None:
+    """List every team, with its members, contact address and flags."""
+    services = open_services(home)
+    from ...service.domain.board.cache import StandingsCache
+    from ...service.domain.host_lists import TeamLine, list_teams
+
+    lines = list_teams(services, StandingsCache(services))
+    shown = "id name entries flags contact invited_as ban_reason members"
+    _print("teams", TeamLine, lines, shown, as_csv, as_json)
+
+
+@app.command()
+def entries(
+    of: Annotated[
+        str, typer.Argument(metavar="[NAME@VERSION|SUITE]", help="Default: every pack.")
+    ] = "",
+    flagged: Annotated[bool, typer.Option("--flagged", help="Only entries with a flag.")] = False,
+    as_csv: AsCsv = False,
+    home: Home = None,
+    as_json: AsJson = False,
+) -> None:
+    """List teams' submissions with their flags, and once frozen their private scores."""
+    services = open_services(home)
+    from ...service.domain.board.cache import StandingsCache
+    from ...service.domain.host_lists import EntryLine, list_entries
+
+    lines = list_entries(services, StandingsCache(services), of, flagged)
+    shown = "id pack team method status visibility final headline private_headline flags"
+    _print("entries", EntryLine, lines, shown, as_csv, as_json)
+
+
+@app.command()
+def log(home: Home = None, as_json: AsJson = False) -> None:
+    """List what hosts have done here, by command or by route, oldest first."""
+    services = open_services(home)
+    from ...service.domain.host_log import logged_actions
+
+    logged = logged_actions(services)
+    if as_json:
+        return print_json(logged)
+    rows = [
+        (
+            f"{action.time:%Y-%m-%d %H:%M:%S}",
+            action.actor,
+            action.action,
+            " ".join(f"{k}={repr(v)[:_LONGEST_DETAIL]}" for k, v in action.details.items()),
+        )
+        for action in logged.actions
+    ]
+    print_table(["Time (UTC)", "Who", "Action", "Details"], rows)
+
+
+def _print(
+    name: str,
+    kind: "type[BaseModel]",
+    lines: "Sequence[BaseModel]",
+    shown: str,
+    as_csv: bool,
+    as_json: bool,
+) -> None:
+    from ...service.domain import host_lists
+
+    if as_csv and as_json:
+        raise InputError("Choose one of --csv and --json.")
+    if as_json:
+        return print_json({name: lines})
+    if as_csv:
+        return say(host_lists.as_csv(kind, lines).removesuffix("\n"))
+    fields = shown.split()
+    rows = ([host_lists.cell(getattr(line, field)) for field in fields] for line in lines)
+    print_table([field.replace("_", " ").capitalize() for field in fields], rows)

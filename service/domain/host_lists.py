@@ -1,0 +1,119 @@
+"""Every team and every entry, as only the host sees them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from pydantic import BaseModel, Field
+from sqlalchemy import select
+
+from ...submissions.schemas import Flag, Member
+from ..infra.db.tables import BASELINES_TEAM, MemberRow, SubmissionRow, TeamRow
+from ..infra.services import Services
+from .board.cache import StandingsCache
+from .board.selection import final_score
+from .csv_text import csv_text
+from .entries import is_final
+from .members import describe_member
+from .suites.store import packs_named
+from .versions import all_versions
+
+
+class EntryLine(BaseModel):
+    id: str
+    pack: str
+    team: str = Field(description="Its real name, also for an anonymous entry")
+    team_id: str
+    method: str
+    submitted_at: datetime
+    status: str
+    visibility: str
+    anonymous: bool
+    final: bool
+    headline: float | None
+    private_headline: float | None = Field(description="Only once the pack is frozen")
+    flags: list[Flag]
+    paper: str
+    code: str
+
+
+class TeamLine(BaseModel):
+    id: str
+    name: str
+    contact: str | None
+    members: list[Member]
+    invited_as: str | None
+    created_at: datetime
+    entries: int
+    flags: list[str] = Field(description="The kinds of flag that its entries have")
+    ban_reason: str | None
+
+
+def list_entries(
+    services: Services, boards: StandingsCache, of: str = "", flagged: bool = False
+) -> list[EntryLine]:
+    """Teams' submissions in any state, to the pack or suite `of`, or else to any."""
+    lines = []
+    for pack in packs_named(services, of) if of else all_versions(services):
+        standings = boards.of(pack)
+        query = select(SubmissionRow).filter_by(pack_digest=pack.digest)
+        query = query.where(SubmissionRow.team_id != BASELINES_TEAM)
+        with services.db.read() as session:
+            for row in session.scalars(query.order_by(SubmissionRow.created_at)).all():
+                result = standings.read_result(session, row) if row.status == "scored" else None
+                copied = ("id", "team_id", "method", "status", "anonymous", "headline")
+                hidden = row.hidden_at or row.team.ban_reason
+                may_know = pack.frozen_at and row.final_report
+                line = EntryLine(
+                    **{name: getattr(row, name) for name in (*copied, "paper", "code")},
+                    pack=pack.ref,
+                    team=row.team.name,
+                    submitted_at=datetime.fromtimestamp(int(row.created_at), UTC),
+                    visibility="hidden" if hidden else row.visibility,
+                    final=bool(pack.final_entries) and is_final(session, row),
+                    private_headline=final_score(row) if may_know else None,
+                    flags=standings.flags(row, result) if result else [],
+                )
+                lines.append(line)
+    return [line for line in lines if line.flags or not flagged]
+
+
+def list_teams(services: Services, boards: StandingsCache) -> list[TeamLine]:
+    entries, members = defaultdict(list), defaultdict(list)
+    for entry in list_entries(services, boards):
+        entries[entry.team_id].append(entry)
+    with services.db.read() as session:
+        for member in session.scalars(select(MemberRow).order_by(MemberRow.created_at)):
+            members[member.team_id].append(describe_member(member))
+        query = select(TeamRow).where(TeamRow.id != BASELINES_TEAM).order_by(TeamRow.created_at)
+        teams = session.scalars(query).all()
+    copied = ("id", "name", "contact", "invited_as", "ban_reason")
+    return [
+        TeamLine(
+            **{name: getattr(team, name) for name in copied},
+            members=members[team.id],
+            created_at=datetime.fromtimestamp(int(team.created_at), UTC),
+            entries=len(entries[team.id]),
+            flags=sorted({flag.kind for entry in entries[team.id] for flag in entry.flags}),
+        )
+        for team in teams
+    ]
+
+
+def as_csv(kind: type[BaseModel], lines: Sequence[BaseModel]) -> str:
+    return csv_text(list(kind.model_fields), ([cell(v) for _, v in line] for line in lines))
+
+
+def cell(value: object) -> object:
+    """A field of a line, for a table."""
+    match value:
+        case list():
+            return "; ".join(str(cell(part)) for part in value)
+        case Flag():
+            return f"{value.kind}: {value.message}"
+        case Member():
+            facts = (value.id, value.account, value.left and "left")
+            return f"{value.name} ({', '.join(map(str, filter(None, facts)))})"
+        case datetime():
+            return f"{value:%Y-%m-%dT%H:%M:%SZ}"
+    return value

@@ -1,0 +1,116 @@
+"""What a host writes about a suite."""
+
+import tomllib
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+
+from ....errors import InputError, explain
+from ....packs.refs import PackRef
+from ....submissions.schemas import Name, Paragraph, Request
+
+MAX_TEXT = 100_000
+
+
+def _in_utc(moment: datetime) -> datetime:
+    if moment.tzinfo is None:
+        raise ValueError(
+            "needs a time and its zone, such as 2027-04-12T23:59:00Z or 2027-04-12T23:59:00-12:00"
+        )
+    if not 2000 <= moment.year < 3000:
+        raise ValueError("must be in the years 2000 to 2999")
+    return moment.astimezone(UTC)
+
+
+def _day_as_moment(given: Any) -> Any:
+    return f"{given}T00:00:00Z" if type(given) is date else given
+
+
+def _own_ref(text: str) -> str:
+    ref = PackRef.parse(text)
+    if ref.hub_namespace or ref.closed:
+        raise ValueError(f"'{text}' is not a pack of this server. Write NAME@VERSION")
+    return str(ref)
+
+
+Moment = Annotated[datetime, AfterValidator(_in_utc)]
+Ref = Annotated[str, Field(max_length=100), AfterValidator(_own_ref)]
+Markdown = Annotated[str, Field(max_length=MAX_TEXT)]
+Count = Annotated[int, Field(ge=1, le=10**6)]
+
+
+class PackPlan(Request):
+    weight: float = Field(1, gt=0, le=10**6, description="Of its rank in the mean")
+    daily_quota: Count | None = Field(None, description="In place of the suite's")
+
+
+class Notice(Request):
+    date: Annotated[Moment, BeforeValidator(_day_as_moment)] = Field(description="Shown from then")
+    text: Markdown
+
+
+class SuitePlan(Request):
+    name: str = Field(pattern=r"^[a-z0-9]+([-_][a-z0-9]+)*$", max_length=64)
+    title: Name
+    description: Paragraph = ""
+    rules: Markdown = Field("", description="The text itself, where a suite file has its path")
+    packs: list[Ref] = Field(min_length=1, max_length=100)
+    opens: Moment | None = None
+    closes: Moment | None = None
+    daily_quota: Count | None = Field(None, description="For each team and pack")
+    final_entries: Count | None = Field(None, description="If set, teams are ranked, not methods")
+    pack: dict[Ref, PackPlan] = Field({}, description="Settings for single packs")
+    announcements: list[Notice] = Field([], max_length=200)
+
+    @model_validator(mode="after")
+    def _agrees_with_itself(self) -> "SuitePlan":
+        if self.opens and self.closes and self.closes <= self.opens:
+            raise ValueError("closes must be later than opens")
+        if twice := [ref for ref in self.packs if self.packs.count(ref) > 1]:
+            raise ValueError(f"packs has {twice[0]} twice")
+        if strays := [ref for ref in self.pack if ref not in self.packs]:
+            raise ValueError(f"pack.{strays[0]} has settings, but is not among the packs")
+        return self
+
+    def weight_of(self, ref: str) -> float:
+        return self.pack[ref].weight if ref in self.pack else 1
+
+    def rules_for(self, ref: str) -> dict[str, Any]:
+        """The columns of a pack's row that this suite sets."""
+        own = self.pack[ref].daily_quota if ref in self.pack else None
+        return {
+            "opens_at": self.opens and self.opens.timestamp(),
+            "closes_at": self.closes and self.closes.timestamp(),
+            "daily_quota": own or self.daily_quota,
+            "final_entries": self.final_entries,
+        }
+
+    def governs(self, ref: str) -> bool:
+        """A pack can be in any number of suites, of which one may set its rules."""
+        return ref in self.packs and any(self.rules_for(ref).values())
+
+
+def read_plan(path: Path) -> SuitePlan:
+    try:
+        document = tomllib.loads(_text_of(path))
+        if isinstance(rules := document.get("rules"), str):
+            document["rules"] = _text_of(path.parent / rules)
+        return SuitePlan.model_validate(document)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from error
+    except ValidationError as error:
+        raise InputError(f"{path}: {explain(error)}.") from error
+
+
+def _text_of(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {str(path)[:200]} ({error.strerror}). A suite is a TOML file, whose "
+            "`rules` is the path of a Markdown file beside it."
+        ) from error

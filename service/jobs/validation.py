@@ -1,0 +1,40 @@
+"""The job that scores an entry's validation predictions."""
+
+from ...errors import PredictionError
+from ...evaluation.scorer import score_blocks
+from ...evaluation.summary import summarise
+from ...packs.progress import Progress
+from ...submissions.predictions import read_predictions
+from ..domain.job_queue import Claim, finishing
+from ..domain.versions import touch
+from ..infra.db.tables import SubmissionRow
+from ..infra.services import Services
+from ..infra.storage import validation_key
+from .scoring import backend_for
+
+
+def validate(services: Services, claim: Claim, progress: Progress) -> None:
+    with services.db.read() as session:
+        row = session.get_one(SubmissionRow, claim.subject)
+    pack, backend = services.pack(row.pack_digest), backend_for(services.settings.device)
+    sha256, report, problem = row.validation_sha256, None, None
+    key = validation_key(row.id, sha256 or "")
+    try:
+        with services.storage.local(key) as path:
+            values = read_predictions(pack.manifest, path, "val", label="The validation file")
+        blocks = score_blocks(pack, values, "val", ["all"], backend, progress)["all"]
+        report = summarise(pack, blocks, "val", "all", backend.name).model_dump()
+    except PredictionError as error:
+        problem = str(error)
+    except FileNotFoundError:
+        problem = "The server's storage lost the validation file. Send it again."
+    with finishing(services, claim) as session:
+        row = session.get_one(SubmissionRow, row.id)
+        session.refresh(row, ["validation_sha256"], with_for_update=True)
+        if refused := row.validation_sha256 == sha256 and problem:
+            row.validation_sha256 = None
+        if refused or row.validation_sha256 == sha256:  # or else another file has come meanwhile
+            row.validation_report, row.validation_error = report, problem
+            touch(session, row.pack_digest)
+    if refused:
+        services.storage.delete(key)

@@ -68,3 +68,9 @@ def node_pack(tmp_path_factory):
 @pytest.fixture(scope="session")
 def stream_pack(tmp_path_factory):
     return preset_pack("hypnf-temporal-mini", tmp_path_factory, seed=0)
+
+
+@pytest.fixture(scope="session")
+def next_pack(tmp_path_factory):
+    """Hidden, like `link_pack`."""
+    return preset_pack("hypnf-next-mini", tmp_path_factory)

@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 SUBMITTING_PAGES = [ROOT / "README.md", DOCS / "submitting.md"]
-"""Their Python is run against a server that holds hypnf-lp-mini@1."""
+"""Their Python is run against a server that holds hypnf-lp-mini@1 and hypnf-next-mini@1."""
 SOURCE = (
     "cli",
     "service",
@@ -71,9 +71,10 @@ def test_the_commands_and_links_of_a_page_exist(generator, page):
 
 
 @pytest.mark.parametrize("page", SUBMITTING_PAGES, ids=lambda page: page.name)
-def test_the_python_of_a_page_puts_an_entry_on_the_board(page, link_pack, tmp_path, monkeypatch):
+def test_the_python_of_a_page_puts_an_entry_on_the_board(page, link_pack, next_pack, tmp_path, monkeypatch):
     site = Site(open_services(home=tmp_path / "home"))
     site.add(link_pack)
+    site.add(next_pack)
     code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.S))
     with serving(site.app) as url, working(site.services, ["score"]):
         monkeypatch.chdir(tmp_path)
@@ -82,3 +83,4 @@ def test_the_python_of_a_page_puts_an_entry_on_the_board(page, link_pack, tmp_pa
         exec(code, {})
     (entry,) = site.board(link_pack)["entries"]
     assert entry["headline"]["low"] > 0.5
+    assert len(site.board(next_pack)["entries"]) == (next_pack.ref in code)

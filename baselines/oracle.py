@@ -1,5 +1,7 @@
 """What the generator knows. It needs the host's view of a generated pack."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy import special
@@ -12,6 +14,27 @@ from .streams.occurrences import NEVER
 from .streams.rules import EdgeBank
 
 
+class Truth:
+    """One graph's sealed coordinates."""
+
+    def __init__(self, source: Graph | Pack, params: dict[str, float]) -> None:
+        coordinates, latent = source.table("coordinates"), source.table("latent")
+        self.params, self._kappa = params, coordinates["kappa"].to_numpy()
+        self._drifts = "path" in coordinates
+        # Each has a column for each snapshot or, without drift, one for all.
+        self._theta = (
+            np.vstack(coordinates["path"]) if self._drifts else coordinates[["theta"]].to_numpy()
+        )
+        self._mu = latent["mu_path"][0] if self._drifts else latent["mu"].to_numpy()
+
+    def probability(self, src: np.ndarray, dst: np.ndarray, snapshot: Any = 0) -> np.ndarray:
+        """Equation 1, for each pair at its snapshot."""
+        at = snapshot if self._drifts else 0
+        gap = angular_distance(self._theta[src, at], self._theta[dst, at])
+        model = (self.params["beta"], self._mu[at], self.params["nodes"])
+        return special.expit(link_log_odds(gap, self._kappa[src] * self._kappa[dst], *model))
+
+
 class Links:
     def __init__(self, host: Pack) -> None:
         self._host = host
@@ -20,32 +43,29 @@ class Links:
         self.graph = self._host.graph(graph.index)
 
     def predict(self, queries: pd.DataFrame) -> np.ndarray:
-        truth = (self.graph.table("coordinates"), self.graph.table("latent"), self.graph.params)
-        return _probability(*truth, queries["src"].to_numpy(), queries["dst"].to_numpy())
+        truth = Truth(self.graph, self.graph.params)
+        return truth.probability(queries["src"].to_numpy(), queries["dst"].to_numpy())
 
 
 class Nodes(Links):
     def predict(self, queries: pd.DataFrame) -> np.ndarray:
         theta = self.graph.table("coordinates")["theta"].to_numpy()[queries["node"]]
         centroids = self.graph.table("latent")["centroids"][0]
-        return pick_labels(theta, centroids, self.graph.params["alpha"], None)
+        # Where labels are communities there is no α, and the nearest centre is the likeliest.
+        return pick_labels(theta, centroids, self.graph.params.get("alpha", 1), None)
 
 
 class Streams(EdgeBank):
     def __init__(self, host: Pack, pack: Pack) -> None:
         super().__init__(pack)
         own = host.one_stream(pack.store.graph or 0)
-        self._truth = (
-            own.table("coordinates"),
-            own.table("latent"),
-            own.graph_table.iloc[0].to_dict(),
-        )
+        self._truth = Truth(own, own.graph_table.iloc[0].to_dict())
         self._nodes = np.arange(pack.num_nodes)
 
     def score(self, pairs: Pairs) -> np.ndarray:
-        latest, persistence = self.last_event(pairs), self._truth[2]["persistence"]
+        latest, persistence = self.last_event(pairs), self._truth.params["persistence"]
         just_linked = (latest != NEVER) & (self.history.time[latest] == pairs.time - 1)
-        afresh = _probability(*self._truth, pairs.src, pairs.dst)
+        afresh = self._truth.probability(pairs.src, pairs.dst, pairs.time)
         return persistence * just_linked + (1 - persistence) * afresh
 
     def rank(self, queries: pd.DataFrame) -> np.ndarray:
@@ -59,16 +79,3 @@ class Streams(EdgeBank):
         dst = np.tile(self._nodes, len(queries))
         scores = np.where(src == dst, -np.inf, self.score(Pairs(src, dst, known, time)))
         return scores.reshape(len(queries), -1)
-
-
-def _probability(
-    coordinates: pd.DataFrame,
-    latent: pd.DataFrame,
-    params: dict[str, float],
-    src: np.ndarray,
-    dst: np.ndarray,
-) -> np.ndarray:
-    theta, kappa = coordinates["theta"].to_numpy(), coordinates["kappa"].to_numpy()
-    gap = angular_distance(theta[src], theta[dst])
-    model = (params["beta"], latent["mu"][0], params["nodes"])
-    return special.expit(link_log_odds(gap, kappa[src] * kappa[dst], *model))

@@ -1,4 +1,4 @@
-"""Degree, clustering and homophily of a network and of its feature graph. Needs numba."""
+"""Measures of a network and of its feature graph, such as clustering. Needs numba."""
 
 import numpy as np
 from scipy import sparse as sp
@@ -24,6 +24,15 @@ def homophily(edges: np.ndarray, labels: np.ndarray) -> float:
     degree = degrees(edges, len(labels))
     alike = degrees(edges[labels[edges[:, 0]] == labels[edges[:, 1]]], len(labels))
     return float(np.mean(alike[degree > 0] / degree[degree > 0]))
+
+
+def modularity(edges: np.ndarray, groups: np.ndarray) -> float:
+    """Newman's Q: the share of links inside groups, less that expected from the degrees alone."""
+    if not len(edges):
+        return 0.0
+    ends = groups[edges]
+    shares = np.bincount(ends.ravel()) / ends.size
+    return float(np.mean(ends[:, 0] == ends[:, 1]) - shares @ shares)
 
 
 def neighbour_degree(matrix: sp.csr_array) -> np.ndarray:

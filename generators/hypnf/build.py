@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from ...packs.load import load
 from ...packs.manifest import Openness, Provenance
@@ -65,4 +66,10 @@ def oracle_tables(graph: HypNFGraph) -> dict[str, dict[str, Any]]:
     if graph.labels is not None:
         coordinates["label"] = graph.labels.astype(np.int32)
         latent["centroids"] = [graph.centroids]
+    if graph.communities is not None:
+        coordinates["community"] = graph.communities.astype(np.int32)
+    if graph.paths is not None:
+        paths = pa.FixedSizeListArray.from_arrays(graph.paths.ravel(), graph.params.snapshots)
+        coordinates["path"] = paths.cast(pa.list_(pa.float64()))  # a grid's may differ in length
+        latent["mu_path"] = [graph.mu_path]
     return {"coordinates": coordinates, "latent": latent}

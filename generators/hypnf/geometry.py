@@ -7,6 +7,11 @@ from scipy import optimize, special
 
 _STEP = 0.01  # resolution of log κ and log χ
 _LOG_CHI = np.arange(-60, 60, _STEP)
+_SAMPLED_PAIRS = 2**18, 2**22  # one for each node, within these bounds
+_GOLDEN = (5**0.5 - 1) / 2
+
+Coordinates = tuple[np.ndarray, np.ndarray]
+"""Angles and hidden degrees."""
 
 
 def hidden_degrees(count: int, gamma: float, mean: float, rng: np.random.Generator) -> np.ndarray:
@@ -51,6 +56,57 @@ def solve_mu(kappa: np.ndarray, other: np.ndarray | None, beta: float, mean_degr
 
     low, high = widest.min() + _LOG_CHI[0], widest.max() + _LOG_CHI[-1]
     return float(np.exp(optimize.brentq(excess, low, high, xtol=1e-6)))
+
+
+def solve_mu_at_angles(
+    own: Coordinates, other: Coordinates | None, beta: float, mean_degree: float
+) -> float:
+    """The same μ where angles are not uniform, so that it matters where each hub has fallen.
+
+    The sum over all pairs is estimated from a weighted sample of them.
+    """
+    nodes = len(own[0])
+    theta, kappa = np.array(own) if other is None else np.hstack([own, other])
+    first, second, weights = _likely_pairs(theta, kappa)
+    if other is not None:
+        weights *= (first < nodes) != (second < nodes)
+    partners = nodes - 1 if other is None else len(other[0])
+    sampled_partners = weights.sum() * (2 if other is None else 1) / nodes
+    weights /= weights.sum()
+    gap = angular_distance(theta[first], theta[second])
+    log_odds = link_log_odds(gap, kappa[first] * kappa[second], 1, 1, nodes)
+
+    def excess(log_mu: float) -> float:
+        density = special.expit(beta * (log_odds + log_mu)) @ weights
+        # The sample errs mostly in its count of far pairs. Those are links only in a dense graph,
+        # so the true count takes over as the density nears 1.
+        counted = sampled_partners + density * (partners - sampled_partners)
+        return float(density * counted / mean_degree - 1)
+
+    bounds = -log_odds.max() + _LOG_CHI[0], -log_odds.min() + _LOG_CHI[-1]
+    return float(np.exp(optimize.brentq(excess, *bounds, xtol=1e-5)))
+
+
+def _likely_pairs(theta: np.ndarray, kappa: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Pairs that favour hubs and near neighbours, as links do, and how many each stands for.
+
+    One end is picked by hidden degree, and the other d places on round the circle, by 1 / d. The
+    picks come from an even lattice, which errs far less than random ones.
+    """
+    count, order = len(theta), np.argsort(theta)
+    places = np.arange(1, count)
+    by_end, by_offset = kappa[order], 1 / np.minimum(places, count - places)
+    lattice = np.arange(np.clip(count, *_SAMPLED_PAIRS)) + 0.5
+    first, offset = (
+        np.searchsorted(np.cumsum(chances), shares * chances.sum()).clip(max=len(chances) - 1)
+        for chances, shares in (
+            (by_end, lattice / len(lattice)),
+            (by_offset, lattice * _GOLDEN % 1),
+        )
+    )
+    second = (first + places[offset]) % count
+    chance = (by_end[first] + by_end[second]) / by_end.sum() * by_offset[offset] / by_offset.sum()
+    return order[first], order[second], 1 / (len(lattice) * chance)
 
 
 def class_log_weights(theta: np.ndarray, centroid: float, alpha: float) -> np.ndarray:

@@ -8,27 +8,18 @@ from scipy import sparse as sp
 
 from ...errors import InputError
 from ...evaluation.compiled import kernel
+from ...evaluation.diagnostics.topology import modularity
 from ...packs.extras import require_extra
-from ...packs.graph import feature_matrix
-from ...packs.pairs import key_pairs
 from ..seeds import Generators, Seed
-from .geometry import hidden_degrees, pick_labels, solve_mu
+from .angles import community_centres, draw_angles, drift_angles
+from .features import FeatureSpace, draw_features
+from .geometry import hidden_degrees, pick_labels, solve_mu, solve_mu_at_angles
 from .parameters import Parameters
-from .sampler import TWO_PI, sample_bipartite, sample_network
+from .sampler import TWO_PI, sample_network
 from .snapshots import sample_snapshots
 
 if TYPE_CHECKING:
     from ...packs.pyg import Data
-
-
-@dataclass(frozen=True)
-class FeatureSpace:
-    """The hidden variables of Equation 5."""
-
-    node_kappa: np.ndarray
-    theta: np.ndarray
-    kappa: np.ndarray
-    mu: float
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,10 +41,21 @@ class HypNFGraph:
     feature_space: FeatureSpace | None = None
     labels: np.ndarray | None = None
     centroids: np.ndarray | None = None
+    communities: np.ndarray | None = None
+    """The community that each node's angle was drawn from."""
+    paths: np.ndarray | None = None
+    """With drift, each node's angle at each snapshot. The first column is `theta`."""
+    mu_path: np.ndarray | None = None
+    """With drift, μ at each snapshot."""
 
     @property
     def num_nodes(self) -> int:
         return len(self.theta)
+
+    @property
+    def modularity(self) -> float | None:
+        """Newman's Q of `communities`, if there are any."""
+        return None if self.communities is None else modularity(self.edges, self.communities)
 
     def __repr__(self) -> str:
         return f"<HypNFGraph: {self.num_nodes:,} nodes, {len(self.edges):,} links>"
@@ -72,8 +74,11 @@ def hypnf(*, seed: int | None = None, kappa: Any = None, **parameters: float | N
     """Draw a graph. Without `seed`, it is a new one each time.
 
     Always: `nodes`, `beta`, `gamma`, `mean_degree`.
-    For features: `features`, `beta_b`, `gamma_n`, `gamma_f`, `mean_features`.
-    For labels: `classes`, `alpha`. For a temporal graph: `snapshots`, `persistence`.
+    For features: `features`, `beta_b`, `gamma_n`, `gamma_f`, `mean_features`; with
+    `feature_coupling` too, they have weights.
+    For labels: `classes`, `alpha`.
+    For communities: `communities`, `community_spread`. Without `classes`, they are the labels.
+    For a temporal graph: `snapshots`, `persistence`; with `drift` too, its nodes move.
     `kappa` gives hidden degrees in place of `gamma`; `nodes` and `mean_degree` then default to
     its length and mean.
     """
@@ -88,28 +93,45 @@ def hypnf(*, seed: int | None = None, kappa: Any = None, **parameters: float | N
 def draw_graph(params: Parameters, rng: Generators, kappa: np.ndarray | None = None) -> HypNFGraph:
     # Coordinates are independent draws, so a node's id says nothing of them and needs no shuffle.
     coordinates = rng("coordinates")
-    theta = coordinates.random(params.nodes) * TWO_PI
+    theta, community = draw_angles(params.nodes, params, coordinates)
     if kappa is None:
         kappa = hidden_degrees(params.nodes, params.gamma, params.mean_degree, coordinates)
-    mu = solve_mu(kappa, None, params.beta, params.mean_degree)
-    links = rng("links")
-    keys, times = sample_network(theta, kappa, params.beta, mu, links), None
-    if params.snapshots:
-        keys, times = sample_snapshots(
-            keys, lambda: sample_network(theta, kappa, params.beta, mu, links), params, links
-        )
+    paths = None if params.drift is None else drift_angles(theta, community, params, rng("drift"))
+    angles = theta[None] if paths is None else paths
+    mus, links = _solve_mus(angles, kappa, params), rng("links")
+
+    def network(snapshot: int) -> np.ndarray:
+        at = 0 if paths is None else snapshot
+        return sample_network(angles[at], kappa, params.beta, mus[at], links)
+
+    keys, times = (
+        sample_snapshots(network, params, links) if params.snapshots else (network(0), None)
+    )
     edges = np.empty((len(keys), 2), np.int64)  # unlike numba, NumPy asks for huge pages
     kept = _drop_unlinked(keys, params.nodes, edges)
     extras: dict[str, Any] = {}
+    if paths is not None:
+        extras["paths"], extras["mu_path"] = paths.T[kept], np.array(mus)
+    if community is not None:
+        extras["communities"] = extras["labels"] = community[kept]
+        extras["centroids"] = community_centres(params.communities)
     if params.features:
-        extras["features"], extras["feature_space"] = _draw_features(
+        extras["features"], extras["feature_space"] = draw_features(
             params, theta[kept], rng("features")
         )
     if params.classes:
         classes = rng("labels")
         extras["centroids"] = classes.random(params.classes) * TWO_PI
         extras["labels"] = pick_labels(theta[kept], extras["centroids"], params.alpha, classes)
-    return HypNFGraph(params, edges, theta[kept], kappa[kept], mu, times, **extras)
+    return HypNFGraph(params, edges, theta[kept], kappa[kept], mus[0], times, **extras)
+
+
+def _solve_mus(angles: np.ndarray, kappa: np.ndarray, params: Parameters) -> list[float]:
+    """μ for each row of angles. Among communities it depends on where the hubs are."""
+    if params.communities:
+        target = params.beta, params.mean_degree
+        return [solve_mu_at_angles((theta, kappa), None, *target) for theta in angles]
+    return [solve_mu(kappa, None, params.beta, params.mean_degree)] * len(angles)
 
 
 @kernel
@@ -125,21 +147,6 @@ def _drop_unlinked(keys: np.ndarray, nodes: int, edges: np.ndarray) -> np.ndarra
     for row, key in enumerate(keys):
         edges[row, 0], edges[row, 1] = new_ids[key >> 32], new_ids[key & 0xFFFFFFFF]
     return kept
-
-
-def _draw_features(
-    params: Parameters, theta: np.ndarray, rng: np.random.Generator
-) -> tuple[sp.csr_array, FeatureSpace | None]:
-    shape = (len(theta), params.features)
-    if not len(theta):
-        return sp.csr_array(shape, dtype=np.float32), None
-    node_kappa = hidden_degrees(len(theta), params.gamma_n, params.mean_features, rng)
-    mean_nodes = params.mean_features * len(theta) / params.features
-    kappa = hidden_degrees(params.features, params.gamma_f, mean_nodes, rng)
-    mu = solve_mu(node_kappa, kappa, params.beta_b, params.mean_features)
-    space = FeatureSpace(node_kappa, rng.random(params.features) * TWO_PI, kappa, mu)
-    keys = sample_bipartite((theta, node_kappa), (space.theta, kappa), params.beta_b, mu, rng)
-    return feature_matrix(*key_pairs(keys), shape), space
 
 
 def _checked_kappa(kappa: Any, given: dict[str, object]) -> np.ndarray:

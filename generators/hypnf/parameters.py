@@ -11,6 +11,7 @@ from ...errors import InputError, refuse_unknown
 MAX_NODES = 10_000_000
 MAX_LINKS = 50_000_000
 """In one network, one feature graph or one stream."""
+MAX_DRIFTING_ANGLES = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,16 @@ RANGES = {
     "alpha": Range(-(10**6), 10**6),
     "snapshots": Range(7, 10_000, whole=True),  # with fewer, a split of 15% can be empty
     "persistence": Range(0, 1),
+    "communities": Range(2, 1000, whole=True),
+    "community_spread": Range(0.01, 100),
+    "feature_coupling": Range(0, 1),
+    "drift": Range(0, MAX_NODES),
 }
-_GROUPS = (
-    ("features", "beta_b", "gamma_n", "gamma_f", "mean_features"),
-    ("classes", "alpha"),
-    ("snapshots", "persistence"),
-)
+_FEATURES = ("features", "beta_b", "gamma_n", "gamma_f", "mean_features")
+_TIME = ("snapshots", "persistence")
+LABELS = ("classes", "alpha")
+_GROUPS = (_FEATURES, LABELS, _TIME, ("communities", "community_spread"))
+_ADDS_TO = {"feature_coupling": _FEATURES, "drift": _TIME}
 
 
 @dataclass(frozen=True)
@@ -73,6 +78,11 @@ class Parameters:
     alpha: float = 0
     snapshots: int = 0
     persistence: float = 0
+    communities: int = 0
+    community_spread: float = 0
+    feature_coupling: float | None = None
+    """None gives binary features, and 0 weights that are only noise."""
+    drift: float | None = None
 
     @classmethod
     def checked(cls, given: Mapping[str, object], own_kappa: bool = False) -> "Parameters":
@@ -82,6 +92,9 @@ class Parameters:
         for group in (required, *(g for g in _GROUPS if any(name in values for name in g))):
             if missing := [name for name in group if name not in values]:
                 raise InputError(f"Give {', '.join(missing)} too: {', '.join(group)} go together.")
+        for name, needed in _ADDS_TO.items():
+            if name in values and needed[0] not in values:
+                raise InputError(f"{name} needs {', '.join(needed)}. Give them, or leave it out.")
         parameters = cls(**values)
         parameters._check_together()
         return parameters
@@ -108,6 +121,11 @@ class Parameters:
             raise InputError(
                 f"mean_features must be below features = {self.features:,}, "
                 f"not {self.mean_features:g}."
+            )
+        if self.drift is not None and self.nodes * self.snapshots > MAX_DRIFTING_ANGLES:
+            raise InputError(
+                f"drift keeps nodes × snapshots = {self.nodes * self.snapshots:,} angles, and the "
+                f"limit is {MAX_DRIFTING_ANGLES:,}. Lower one of them."
             )
         sizes = {"mean_degree": self.links, "mean_features": self.feature_links}
         for name, links in sizes.items():

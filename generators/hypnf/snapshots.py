@@ -9,12 +9,12 @@ from .parameters import Parameters
 
 
 def sample_snapshots(
-    first: np.ndarray, draw: Callable[[], np.ndarray], params: Parameters, rng: np.random.Generator
+    draw: Callable[[int], np.ndarray], params: Parameters, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Pair keys and their snapshots. `draw` gives a fresh graph on the same coordinates."""
-    snapshots = [first]
-    for _ in range(params.snapshots - 1):
-        previous, fresh = snapshots[-1], draw()
+    """Pair keys and their snapshots. `draw` gives a fresh graph on a snapshot's coordinates."""
+    snapshots = [draw(0)]
+    for snapshot in range(1, params.snapshots):
+        previous, fresh = snapshots[-1], draw(snapshot)
         # A pair in neither graph stays unlinked whichever way its coin falls.
         pairs = sorted_distinct(np.concatenate([previous, fresh]))
         keeps = rng.random(len(pairs)) < params.persistence

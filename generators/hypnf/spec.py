@@ -14,7 +14,7 @@ from ...packs.manifest import Openness
 from ...packs.tasks import find_task
 from ...packs.tasks.records import Shares, Task
 from ..static.drafts import check_shares
-from .parameters import RANGES, Parameters, Range
+from .parameters import LABELS, RANGES, Parameters, Range
 
 MAX_GRAPHS = 100_000
 MAX_PACK_LINKS = 10**10
@@ -78,8 +78,11 @@ class Spec:
 
     def _check_task(self) -> None:
         task = self.task
-        if not set(task.parameters) <= set(self.grid):
-            needed = " and ".join(task.parameters)
+        labelled = task.parameters == LABELS
+        if not set(task.parameters) <= set(self.grid) and not (
+            labelled and "communities" in self.grid
+        ):
+            needed = " and ".join(task.parameters) + ", or communities," * labelled
             raise InputError(f"The {task.name} task needs {needed} in its [grid].")
         if "snapshots" in self.grid and not task.streams:
             raise InputError(

@@ -38,6 +38,11 @@ def _generate(
         except InputError as error:
             raise InputError(f"With {graph.params.select(spec.grid)}: {error}") from error
         describe(draft, graph.edges, graph.features, graph.labels, graph.params.nodes)
+        if graph.features is not None and graph.params.feature_coupling is not None:
+            # Every graph of a grid has the same columns, even one whose only weight is 1.
+            draft.tables["features"]["value"] = graph.features.data
+        if graph.communities is not None:
+            draft.properties["modularity"] = graph.modularity
         draft.row |= grid_row(spec, index)
         draft.sealed_tables = oracle_tables(graph)
         return draft
@@ -53,7 +58,7 @@ def _links(graph: HypNFGraph, links: np.ndarray, shares: Shares, rng: Generators
 def _nodes(graph: HypNFGraph, links: np.ndarray, shares: Shares, rng: Generators) -> GraphDraft:
     assert graph.labels is not None
     draft = hold_out_nodes(links, graph.labels, shares, rng)
-    draft.row["num_classes"] = graph.params.classes
+    draft.row["num_classes"] = graph.params.classes or graph.params.communities
     return draft
 
 

@@ -57,6 +57,8 @@ def nearest_region(
             f"Every value of {', '.join(unfixed)} is included, since a board shows nothing over "
             f"fewer than {fewest_graphs} graphs."
         )
+    if unfitted := [name for name in grid if name not in _SCALES]:
+        notes.append(f"The board's graphs also have {', '.join(unfitted)}, which are not fitted.")
     if "features" in grid and "features" not in parameters:
         notes.append("The board's graphs have features, which its entries may need and ours lacks.")
     return region, notes

@@ -12,11 +12,14 @@ from linkboard.generators.temporal.events import TemporalOptions
 NETWORK = {"nodes": 200, "beta": 2, "gamma": 2.7, "mean_degree": 8}
 FEATURES = {"features": 40, "beta_b": 2, "gamma_n": 3, "gamma_f": 2.5, "mean_features": 4}
 LABELS = {"classes": 3, "alpha": 5}
+COMMUNITIES = {"communities": 4, "community_spread": 0.15}
 SNAPSHOTS = {"snapshots": 12, "persistence": 0.5}
 
 
 def spec(task="link", realisations=1, **grid):
     own = {"link": {}, "node": LABELS, "temporal": SNAPSHOTS, "next-link": SNAPSHOTS}[task]
+    if own is LABELS and "communities" in grid:
+        own = {}
     document = {"name": "small", "task": task, "realisations": realisations}
     return Spec.parse(document | {"grid": NETWORK | own | grid})
 

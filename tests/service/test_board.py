@@ -5,6 +5,10 @@ from scipy import stats
 import linkboard
 from linkboard.baselines.registry import run_baseline, suited_to
 from linkboard.evaluation.scorer import score_blocks
+from linkboard.generators.hypnf.parameters import RANGES
+from linkboard.service.domain.board.listing import BoardQuery
+from linkboard.service.domain.board.regions import PARAMETER_NAMES
+from tests.generators.making import FEATURES, generated
 from tests.support.predictions import guesses
 from tests.support.site import Site, api_path, page_path
 
@@ -105,6 +109,19 @@ def test_a_region_ranks_by_its_own_graphs(plain_site, grid_pack):
     narrow = {"beta": 3, "beta_b": 3, "mean_degree": 6, "mean_features": 3}
     assert "only over 8 or more" in site.board(grid_pack, **narrow)["error"]["message"]
     assert "mean_degree = 6 or 12" in site.board(grid_pack, mean_degree=7)["error"]["message"]
+
+
+def test_regions_and_analysis_know_the_parameters_of_the_extensions(plain_site, tmp_path):
+    assert set(RANGES) == set(PARAMETER_NAMES) <= set(BoardQuery.model_fields)
+    swept = {"communities": [2, 4], "community_spread": [0.1, 1], "feature_coupling": [0, 1]}
+    pack, site = generated(tmp_path / "pack", "link", 2, **FEATURES, **swept), plain_site
+    site.add(pack)
+    site.enter(pack, site.sign_up("lab"))
+    assert set(site.get(f"{api_path(pack)}/analysis").json["grid"]["by_parameter"]) == set(swept)
+    assert "Community spread" in site.get(f"{page_path(pack)}/analysis").text
+    board = site.board(pack, feature_coupling=0)
+    assert (board["region"], board["blocks"]) == ({"feature_coupling": 0}, 8)
+    assert "Tight communities" in site.get(page_path(pack), feature_coupling=0).text
 
 
 def test_comparing_entries_equals_comparing_their_files_and_rereads_neither(site, tiny):

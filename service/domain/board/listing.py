@@ -36,6 +36,10 @@ class BoardQuery(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     alpha: float | None = None
     snapshots: float | None = None
     persistence: float | None = None
+    communities: float | None = None
+    community_spread: float | None = None
+    feature_coupling: float | None = None
+    drift: float | None = None
 
     @model_validator(mode="before")
     @classmethod

@@ -17,7 +17,7 @@ PARAMETER_NAMES = {
     "gamma": "γ (degree exponent)",
     "mean_degree": "Mean degree",
     "features": "Features",
-    "beta_b": "β_b (feature coupling)",
+    "beta_b": "β_b (features follow links)",
     "gamma_n": "γ_n (features per node)",
     "gamma_f": "γ_f (nodes per feature)",
     "mean_features": "Mean features",
@@ -25,12 +25,18 @@ PARAMETER_NAMES = {
     "alpha": "α (homophily)",
     "snapshots": "Snapshots",
     "persistence": "Persistence",
+    "communities": "Communities",
+    "community_spread": "Community spread",
+    "feature_coupling": "Coupling of feature weights",
+    "drift": "Drift",
 }
 _SHORTHANDS = {
     "Sparse graphs": {"mean_degree": min},
     "Dense graphs": {"mean_degree": max},
     "Weak features": {"beta_b": min, "mean_features": min},
     "Sparse graphs, weak features": {"mean_degree": min, "beta_b": min, "mean_features": min},
+    "Tight communities": {"community_spread": min},
+    "Fast drift": {"drift": max},
 }
 
 

@@ -14,9 +14,13 @@ NODES, FEATURES, DRAWS = 300, 120, 600
 DECADES = np.arange(-8, 0.1, 0.5)
 
 
-def coordinates(count, seed):
+def coordinates(count, seed, clustered=False):
     rng = np.random.default_rng(seed)
-    return 2 * np.pi * rng.random(count), 2 * (1 + rng.pareto(1.5, count))
+    if clustered:  # one of the three communities lies across the angle 0
+        theta = rng.vonmises(2 * np.pi * rng.integers(3, size=count) / 3, 100) % (2 * np.pi)
+    else:
+        theta = 2 * np.pi * rng.random(count)
+    return theta, 2 * (1 + rng.pareto(1.5, count))
 
 
 def probabilities(left, right, beta, mu):
@@ -26,14 +30,14 @@ def probabilities(left, right, beta, mu):
         return special.expit(-beta * np.log(chi))
 
 
-def experiment(kind, beta):
+def experiment(kind, beta, clustered=False):
     """Each pair's probability and how often it was linked."""
-    nodes, rng, mu = coordinates(NODES, 0), np.random.default_rng(0), 0.05
+    nodes, rng, mu = coordinates(NODES, 0, clustered), np.random.default_rng(0), 0.05
     if kind == "network":
         expected = np.triu(probabilities(nodes, nodes, beta, mu), 1)
         draw = partial(sampler.sample_network, *nodes, beta, mu, rng)
     else:
-        features = coordinates(FEATURES, 1)
+        features = coordinates(FEATURES, 1, clustered)
         expected = probabilities(nodes, features, beta, mu)
         draw = partial(sampler.sample_bipartite, nodes, features, beta, mu, rng)
     counts = np.zeros_like(expected)
@@ -66,6 +70,12 @@ def test_frequencies_agree_with_the_equations(kind, beta, milestone, monkeypatch
     expected, counts = experiment(kind, beta)
     assert disagreements(expected, counts) == []
     assert not counts[expected == 0].any()
+
+
+@pytest.mark.parametrize(("kind", "beta"), [("network", 1.1), ("network", 3), ("features", 2)])
+def test_frequencies_agree_in_tight_communities_too(kind, beta, monkeypatch):
+    monkeypatch.setattr(sampler, "_MILESTONE", 3)
+    assert disagreements(*experiment(kind, beta, clustered=True)) == []
 
 
 @pytest.mark.parametrize(("beta", "least"), [(1.1, 3e-3), (3, 1e-4)])

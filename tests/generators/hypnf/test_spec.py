@@ -60,7 +60,7 @@ def test_other_spellings_give_the_same_spec(parse, text):
         ("realisations", "realizations", "Did you mean 'realisations'"),
         ("gamma", "gama", "Did you mean 'gamma'"),
         ('"link"', '"LINK"', "Did you mean 'link'"),
-        ('"link"', '"node"', "needs classes and alpha"),
+        ('"link"', '"node"', "needs classes and alpha, or communities, in"),
         ('"link"', '"temporal"', "Leave out split"),
         ('name = "mine"', "", "needs name"),
         ("[grid]", "", "no spec key 'nodes'"),

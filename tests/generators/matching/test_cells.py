@@ -2,6 +2,7 @@ import pytest
 
 import linkboard
 from linkboard.generators.matching.cells import nearest_region
+from tests.generators.making import COMMUNITIES, generated
 
 GRAPH = {"nodes": 900, "beta": 1.9, "gamma": 2.3, "mean_degree": 8}
 
@@ -17,6 +18,11 @@ def test_only_as_many_parameters_are_fixed_as_leave_enough_graphs(link_pack):
     assert region == {"beta": 3}
     assert "mean_degree = 90 lies outside the grid, which has 3, 30." in notes
     assert any("Every value of mean_degree, gamma" in note for note in notes)
+
+
+def test_parameters_that_are_never_fitted_are_named(tmp_path):
+    _, notes = nearest_region(GRAPH, generated(tmp_path, **COMMUNITIES).manifest, 8)
+    assert any("communities, community_spread, which are not fitted" in note for note in notes)
 
 
 def test_a_pack_without_cells_is_refused(stream_pack):

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from ...errors import InputError, TableError
 from ...packs.progress import Progress
@@ -97,6 +98,7 @@ def read_events(path: Path, options: ImportOptions) -> tuple[Events, list[str]]:
 def read_log(path: Path, options: ImportOptions) -> tuple[Events, list[str]]:
     """The same, with undirected pairs still as the file wrote them."""
     events, nodes, notes = _read_rows([path, *options.split_files], options)
+    pa.default_memory_pool().release_unused()  # the table's text
     if events.parts is not None and options.temporal.cut_offs:
         raise InputError(
             "--cut-offs sets a split, and these files bring one of their own. Leave out "

@@ -5,6 +5,7 @@ larger files that comes to over a kilobyte an entry. So the file is cut where it
 entries to the dict, and only the objects that something refers to are left to be remembered.
 """
 
+import gc
 import io
 import pickletools
 import struct
@@ -57,9 +58,20 @@ def dict_pieces(path: Path, progress: Progress) -> Iterator[dict[Any, Any]]:
         buffer.seek(0)
         buffer.write(struct.pack("<BQ", _CODES["FRAME"], len(piece)) + piece)
         buffer.seek(0)
-        yield unpickler.load()
+        yield _load(unpickler)
         remembered, done, opening = remembered + len(memos), done + len(data), b"}"
         progress(f"Reading {path.name}", done, path.stat().st_size)
+
+
+def _load(unpickler: Unpickler) -> dict[Any, Any]:
+    """Without the collector, which so many new objects would set off again and again."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return unpickler.load()
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _pieces(path: Path) -> Iterator[tuple[np.ndarray, np.ndarray]]:

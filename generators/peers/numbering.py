@@ -40,7 +40,8 @@ def without_gaps(events: Events, names: Sequence[str] | None = None, offset: int
     is_source, is_destination = np.zeros((2, events.num_nodes), bool)
     is_source[events.src] = True
     for ends in (events.dst, *(own.values for own in negatives.values())):
-        is_destination[ends] = True
+        for piece in np.array_split(ends, 1 + len(ends) // 2**24):  # an index is widened first
+            is_destination[piece] = True
     ids = np.flatnonzero(is_source | is_destination)
     written = ids - offset * is_destination[ids]
     nodes: dict[str, Any] = {"node": np.arange(len(ids)), "name": names or written.astype(str)}

@@ -36,6 +36,7 @@ def read(folder: Path, name: str, progress: Progress) -> Benchmark:
     pickles = {split: folder / f"{name}_{split}_ns{version}.pkl" for split in SCORED_PARTS}
     require("TGB", table, *pickles.values())
     events, names, offset, notes = _read_events(table, name.removeprefix("tgbl-"))
+    pa.default_memory_pool().release_unused()  # the table's text
     assert events.parts is not None
     span = int(events.dst.min()), int(events.dst.max())
     events.negatives = {}

@@ -164,6 +164,14 @@ def import_file(
             help="Static graphs. Default: 85,5,10 for links and 70,15,15 for nodes.",
         ),
     ] = None,
+    revises: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PACK",
+            help="Static graphs: keep the split of this earlier version, given as its folder or, "
+            "with --home, as NAME@VERSION. The task, name and kind of answers default to its own.",
+        ),
+    ] = None,
     description: Annotated[str, typer.Option(help="A sentence for the pack's page and card.")] = "",
     licence: Annotated[
         str | None,
@@ -185,7 +193,11 @@ def import_file(
     from ..generators.temporal.events import TemporalOptions, parse_cut_offs
     from ..packs.durations import parse_window
 
-    name = find_source(source).name if name is None else name
+    old = _earlier(revises, home) if revises else None
+    if name is None:
+        name = old.name if old else find_source(source).name
+    if old and version is None and home is None and name == old.name:
+        version = old.version + 1
     options = ImportOptions(
         name=name,
         version=_version(version, name, home),
@@ -210,6 +222,7 @@ def import_file(
         val=val,
         test=test,
         negatives_files=tuple(negatives_file or ()),
+        revises=old,
         description=description,
         licence=licence,
         credit=credit,
@@ -217,6 +230,17 @@ def import_file(
     with showing_progress() as progress:
         pack, notes = import_pack(source, out, options, progress)
     _finish(pack, out, notes, home, as_json)
+
+
+def _earlier(text: str, home: Path | None) -> "Pack":
+    from ..packs.load import load, remote_ref
+
+    if not (home and remote_ref(text)):
+        return load(text)
+    services = open_services(home)
+    from ..service.domain.versions import find_ref
+
+    return services.pack(find_ref(services, text).digest)
 
 
 def _version(version: int | None, name: str, home: Path | None) -> int:

@@ -71,7 +71,9 @@ def test_the_commands_and_links_of_a_page_exist(generator, page):
 
 
 @pytest.mark.parametrize("page", SUBMITTING_PAGES, ids=lambda page: page.name)
-def test_the_python_of_a_page_puts_an_entry_on_the_board(page, link_pack, next_pack, tmp_path, monkeypatch):
+def test_the_python_of_a_page_puts_an_entry_on_the_board(
+    page, link_pack, next_pack, tmp_path, monkeypatch
+):
     site = Site(open_services(home=tmp_path / "home"))
     site.add(link_pack)
     site.add(next_pack)

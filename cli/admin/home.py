@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...packs.extras import require_extra
-from ..output import say, showing_progress
+from ..output import note, say, showing_progress
 
 if TYPE_CHECKING:
     from ...service.infra.services import Services
@@ -44,6 +44,7 @@ def _log_action(services: "Services", action: str, details: dict[str, Any]) -> N
 
 
 def announce_added(services: "Services", folder: Path, quiet: bool) -> dict[str, Any]:
+    from ...service.domain.leaks import leak_warnings
     from ...service.domain.versions import add_pack
 
     with showing_progress() as progress:
@@ -57,9 +58,14 @@ def announce_added(services: "Services", folder: Path, quiet: bool) -> dict[str,
     _log_action(services, "add", {"pack": row.ref, "folder": folder})
     if not quiet:
         say(texts[outcome])
+        if row.state == "upcoming":
+            say(f"It stays unseen until {row.suite} opens.")
+    for warning in (warnings := leak_warnings(services, row)):
+        note(f"Warning: {warning}")
     return {
         "pack": row.ref,
         "digest": row.digest,
         "added": outcome == "added",
         "repaired": outcome == "repaired",
+        "warnings": warnings,
     }

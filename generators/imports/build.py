@@ -15,6 +15,7 @@ from ..peers.build import check_options, import_benchmark
 from ..seeds import settle_secrecy
 from .catalogue import LICENCE, fetch_dataset
 from .options import ImportOptions
+from .revising import inherit
 from .sources import find_source
 
 
@@ -34,6 +35,8 @@ def import_pack(
         options = replace(options, val=found.split_files[0], test=found.split_files[1])
     if benchmark:
         check_options(benchmark, options)
+    elif options.revises:
+        options = inherit(options, options.revises)
     task = find_task(benchmark.peer.task if benchmark else options.task or "temporal")
     options = options if benchmark else replace(options, task=task.name)
     seed, answers = settle_secrecy(options.seed, options.answers, "open", task, 0)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ...errors import InputError
 from ...packs.manifest import Openness
+from ...packs.pack import Pack
 from ...packs.tasks import TASKS, find_task
 from ...packs.tasks.records import Shares
 from ...tables import DateOrder
@@ -39,6 +40,8 @@ class ImportOptions:
     """With `test`, that split's links; or on the node task, its labels."""
     test: Path | None = None
     negatives_files: tuple[Path, ...] = ()
+    revises: Pack | None = None
+    """An earlier version, in the host's view, whose split is kept."""
 
     @property
     def split_files(self) -> tuple[Path, ...]:
@@ -88,6 +91,7 @@ class ImportOptions:
             "--undirected": self.undirected,
             "--directed": self.directed,
             "--val": self.val,
+            "--revises": self.revises,
             "--negatives-file": self.negatives_files,
             "--features": self.features,
             "--labels": self.labels,

@@ -2,12 +2,13 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from ...errors import InputError
 from ...packs.manifest import SECOND_FORMAT, HeadlineRule
+from ...packs.pack import Pack
 from ...packs.pairs import key_edges, key_pairs, sorted_distinct, unordered_keys
 from ...packs.progress import Progress
 from ...packs.tasks.records import OFFICIAL, Shares
@@ -15,13 +16,14 @@ from ..given import PART_NAMES, OwnNegatives
 from ..identity import Identity, fingerprint
 from ..seeds import Generators
 from ..static.build import describe, write_static_pack
-from ..static.drafts import GraphDraft, random_split, require_enough
+from ..static.drafts import GraphDraft, SplitDraft, random_split, require_enough
 from ..static.links import link_draft
 from ..static.nodes import node_draft
 from ..static.official import official_links
 from .graphs import read_graph
 from .nodes import Nodes
 from .options import ImportOptions
+from .revising import Revision
 from .static_graph import StaticGraph
 
 Drafts = tuple[list[GraphDraft], list[int]]
@@ -50,7 +52,7 @@ def _import(
         negatives_files=options.negatives_files,
     )
     progress(f"Reading {path.name}", 1, 1)
-    if options.shares and (graph.held_out or graph.parts is not None):
+    if options.shares and not options.revises and (graph.held_out or graph.parts is not None):
         raise InputError(
             "--split sets shares, and these files bring a split of their own. Leave out --split, "
             "or drop their split."
@@ -58,8 +60,9 @@ def _import(
     metric = None
     if options.negatives_files and graph.held_out:
         metric = "mrr" if isinstance(graph.held_out["test"].negatives, OwnNegatives) else "auroc"
-    write_graph_pack(out, identity, graph, split_links, options.shares, metric, progress)
-    return notes
+    return notes + write_graph_pack(
+        out, identity, graph, split_links, options.shares, metric, progress, options.revises
+    )
 
 
 import_links = partial(_import, True)
@@ -74,8 +77,9 @@ def write_graph_pack(
     shares: Shares | None,
     official_metric: str | None,
     progress: Progress,
-) -> None:
-    """With `official_metric`, the graph's own split and negatives are its one track."""
+    revises: Pack | None = None,
+) -> list[str]:
+    """Gives notes. With `official_metric`, the given split and negatives are the one track."""
     task = identity.task
     rng = partial(identity.seed.generator, task.name)
     if identity.hidden:
@@ -83,7 +87,11 @@ def write_graph_pack(
     shares = shares or task.shares
     assert shares
     hold_out = _link_drafts if split_links else _node_drafts
-    drafts, sizes = hold_out(graph, shares, rng, bool(official_metric))
+    revision = Revision(revises, graph) if revises else None
+    drafts, sizes = hold_out(graph, shares, rng, bool(official_metric), revision)
+    if revises and revision:
+        revision.keep_parts(cast(SplitDraft, drafts[0].splits["test"]))
+        identity = identity.with_settings(revises=revises.ref)
     nodes, links = len(graph.names), graph.all_links()
     content = fingerprint(links)
     if graph.directed or graph.held_out:
@@ -105,25 +113,34 @@ def write_graph_pack(
         fields["format"] = SECOND_FORMAT
     identity = identity.with_settings(task=task.name, split=shares, content=content)
     write_static_pack(out, identity, drafts, len(drafts), progress, **fields)
+    return revision.notes if revision else []
 
 
-def _link_drafts(graph: StaticGraph, shares: Shares, rng: Generators, official: bool) -> Drafts:
+def _link_drafts(
+    graph: StaticGraph, shares: Shares, rng: Generators, official: bool, revision: Revision | None
+) -> Drafts:
     if graph.held_out is None:
-        parts = random_split(graph.links, shares, "links", rng("splits"))
+        split = revision.split if revision else random_split
+        parts = split(graph.links, shares, "links", rng("splits"))
     else:
         parts = [graph.links, *(own.positives for own in graph.held_out.values())]
     require_enough(sizes := [*map(len, parts)], "links")
     nodes = len(graph.names)
     if official and graph.held_out:
         return [official_links(graph.links, graph.held_out, nodes, rng)], sizes
-    return [link_draft(graph.all_links(), parts, nodes, rng, graph.directed, graph.sources)], sizes
+    revise = revision.keep_negatives if revision else None
+    draft = link_draft(graph.all_links(), parts, nodes, rng, graph.directed, graph.sources, revise)
+    return [draft], sizes
 
 
-def _node_drafts(graph: StaticGraph, shares: Shares, rng: Generators, official: bool) -> Drafts:
+def _node_drafts(
+    graph: StaticGraph, shares: Shares, rng: Generators, official: bool, revision: Revision | None
+) -> Drafts:
     assert graph.labels is not None
     labelled = np.flatnonzero(graph.labels >= 0).astype(np.int32)
     if graph.parts is None:
-        splits = [random_split(labelled, shares, "labelled nodes", rng("splits"))]
+        split = revision.split if revision else random_split
+        splits = [split(labelled, shares, "labelled nodes", rng("splits"))]
     else:
         splits = [[labelled[own[labelled] == part] for part in PART_NAMES] for own in graph.parts]
     drafts = []

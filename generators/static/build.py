@@ -109,10 +109,16 @@ def _write_split(
         info.blocks += int(draft.rows["block"].max()) + 1
         return
     blocks, hands = np.full(len(ids), index, np.int32), 1
+    parts = None
+    if draft.parts is not None:
+        drawn = identity.seed.generator(index, "parts")
+        parts, new = draft.parts.copy(), draft.parts < 0
+        parts[new] = deal(draft.strata()[new], 2, drawn)
     if count == 1:
         hands = lone_graph_blocks(draft.labels.sum() if draft.binary else len(ids))
         # Link blocks need both labels. Stratified node blocks would vary too little.
         strata = draft.strata() if draft.binary else np.zeros(len(ids))
+        strata = strata if parts is None else 2 * strata + parts
         blocks = deal(strata, hands, identity.seed.generator(index, "blocks", split))
     track, slots = np.nonzero(np.stack(list(draft.tracks.values())))
     if hands > 1:
@@ -125,10 +131,9 @@ def _write_split(
         "label": draft.labels[slots],
     }
     if sealed := identity.hidden and split == "test":
-        strata = draft.strata()
-        parts = deal(
-            blocks * (strata.max() + 1) + strata, 2, identity.seed.generator(index, "parts")
-        )
+        if parts is None:
+            strata, drawn = draft.strata(), identity.seed.generator(index, "parts")
+            parts = deal(blocks * (strata.max() + 1) + strata, 2, drawn)
         answers["part"] = categories(parts[slots], ("public", "private"))
     writer.append(f"answers/{split}", answers, sealed)
     info.blocks += hands

@@ -1,6 +1,6 @@
 """The static link task: split the links, and draw a negative for each held-out one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -29,10 +29,13 @@ def link_draft(
     rng: Generators,
     directed: bool = False,
     sources: int | None = None,
+    revise: Callable[[Split, SplitDraft, np.ndarray, np.random.Generator], SplitDraft]
+    | None = None,
 ) -> GraphDraft:
     """`parts` divide `links` into training, validation and test.
 
-    In a bipartite graph the first `sources` nodes are the sources.
+    In a bipartite graph the first `sources` nodes are the sources. `revise` may exchange a split's
+    negatives before they are audited.
     """
     train, val, test = parts
     src, dst = key_pairs(train)
@@ -55,6 +58,8 @@ def link_draft(
     val_draft = _split_draft(val, uniform[: len(val)], uniform[len(val) :], bins, links, draws)
     test_draft = _split_draft(test, uniform[len(val) :], _keys(val_draft), bins, links, draws)
     splits: dict[Split, SplitDraft] = {"val": val_draft, "test": test_draft}
+    if revise:
+        splits = {split: revise(split, draft, links, draws) for split, draft in splits.items()}
     audit = audit_links(links, train, splits, degree, directed)
     return GraphDraft(num_nodes, splits, audit, {"edges": {"src": src, "dst": dst}})
 

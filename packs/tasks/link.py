@@ -24,7 +24,15 @@ PAIR_AUDIT_NOTE = (
     "An AU-ROC of 0.5 means that one tells nothing. Counting queries can tell something, which is "
     "why the rules forbid it."
 )
-STATIC_OPTIONS = ("--features", "--labels", "--split", "--val", "--directed", "--bipartite")
+STATIC_OPTIONS = (
+    "--features",
+    "--labels",
+    "--split",
+    "--val",
+    "--directed",
+    "--bipartite",
+    "--revises",
+)
 
 TASK = Task(
     name="link",

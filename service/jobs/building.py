@@ -6,6 +6,7 @@ from pathlib import Path
 from ...errors import InputError, PackError
 from ...packs.progress import Progress
 from ..domain.job_queue import Claim, finishing, remember
+from ..domain.leaks import leak_warnings
 from ..domain.versions import add_pack
 from ..infra.db.tables import PackRow
 from ..infra.errors import Conflict
@@ -40,7 +41,8 @@ def add(services: Services, claim: Claim, progress: Progress) -> None:
             # Only for the archive's own faults: after a full disk or an outage it is tried again.
             services.storage.delete(key)
             raise InputError(str(error).replace(str(folder), "the archive")) from error
-    with finishing(services, claim, pack=row.ref, digest=row.digest):
+    warned = {"warnings": found} if (found := leak_warnings(services, row)) else {}
+    with finishing(services, claim, pack=row.ref, digest=row.digest, **warned):
         pass
     services.storage.delete(key)
 

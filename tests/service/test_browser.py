@@ -133,3 +133,13 @@ def test_the_static_copy_opens_from_a_folder(page, site, tiny_stream, tmp_path):
     with page.expect_navigation():
         page.get_by_role("link", name="MRR").click()
     assert methods(page) == site.methods(tiny_stream, sort="ranking.mrr")
+
+
+@pytest.mark.parametrize(("scripts", "shown"), [(True, "08:59 PM GMT+9"), (False, "11:59 UTC")])
+def test_a_suites_dates_are_in_the_readers_zone(browser, site, grid_pack, scripts, shown):
+    site.suite([grid_pack], closes="2099-04-12T23:59:00-12:00", rules="| a |\n|--:|\n| b |")
+    options = {"timezone_id": "Asia/Tokyo", "locale": "en-US", "java_script_enabled": scripts}
+    with browser.new_context(viewport={"width": 390, "height": 800}, **options) as context:
+        (page := context.new_page()).goto(f"{site.url}/suites/cup")
+        expect(page.locator("#dates")).to_contain_text(shown)
+        assert page.locator("html").evaluate("root => root.scrollWidth") == 390

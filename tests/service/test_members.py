@@ -121,3 +121,8 @@ def test_a_cookie_of_the_first_release_becomes_a_sign_in(plain_site):
     assert visitor.heading == "lab"
     assert visitor.client.get_cookie("linkboard_") is None
     assert visitor.heading == "lab"
+
+
+def test_a_form_from_another_site_cannot_replace_the_cookie(plain_site):
+    reply = plain_site.call("POST", "/account/signout", headers={"Sec-Fetch-Site": "cross-site"})
+    assert (reply.status_code, reply.headers.get("Set-Cookie")) == (403, None)

@@ -16,7 +16,7 @@ from ...domain.tokens import derived_secret
 from ...infra.errors import Forbidden, NotFound, Refusal
 from ..context import services, site_url
 from .forms import form_blueprint, go, onward
-from .session import current_sign_in, new_form_id, this_browser
+from .session import cookie_flags, current_sign_in, new_form_id, this_browser
 
 log = logging.getLogger("linkboard.web")
 blueprint = form_blueprint("openid")
@@ -53,7 +53,7 @@ def start() -> Response:
     except _FAULTS as error:
         raise ProviderFailed(error) from error
     response = go(target["url"])
-    response.set_cookie(_attempt_cookie(target["state"]), attempt, 1800, httponly=True)
+    response.set_cookie(_attempt_cookie(target["state"]), attempt, 1800, **cookie_flags())
     return response
 
 

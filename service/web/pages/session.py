@@ -3,6 +3,7 @@
 import re
 import secrets
 from contextlib import suppress
+from typing import Any
 from urllib.parse import urlsplit
 
 from flask import Response, g, request
@@ -62,30 +63,30 @@ def exchange_old_cookie() -> None:
 
 
 def send_key(response: Response) -> Response:
-    if "browser_key" in g:
-        response.set_cookie(
-            _cookie(),
-            g.browser_key,
-            SIGN_IN_SECONDS,
-            secure=_is_secure(),
-            httponly=True,
-            samesite="Lax",
-        )
+    # Another site's form comes without the cookie, which must not be replaced for that.
+    if "browser_key" in g and not _is_foreign_form():
+        response.set_cookie(_cookie(), g.browser_key, SIGN_IN_SECONDS, **cookie_flags())
         response.headers["Cache-Control"] = "no-store"
         if _old_cookie() in request.cookies:
             response.delete_cookie(_old_cookie())
     return response
 
 
+def cookie_flags() -> dict[str, Any]:
+    return {"secure": _is_secure(), "httponly": True, "samesite": "Lax"}
+
+
 def refuse_foreign_forms() -> None:
     """Browsers say where a form came from; another site's must not act as the signed-in team."""
-    if request.method != "POST":
-        return
+    if _is_foreign_form():
+        raise Forbidden("This form was sent from another site, and was ignored.")
+
+
+def _is_foreign_form() -> bool:
     origin = request.headers.get("Origin")
     ours = origin is None or urlsplit(origin).netloc in (request.host, urlsplit(site_url()).netloc)
     source = request.headers.get("Sec-Fetch-Site", "same-origin" if ours else "cross-site")
-    if source not in ("same-origin", "none"):
-        raise Forbidden("This form was sent from another site, and was ignored.")
+    return request.method == "POST" and source not in ("same-origin", "none")
 
 
 def _key() -> str | None:

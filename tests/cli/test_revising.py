@@ -1,0 +1,66 @@
+"""Fixing a dataset on a server: the warning, and the import that avoids it."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import linkboard
+from tests.generators.imports.test_revising import places
+from tests.support.packs import imported_pack
+
+
+@pytest.mark.parametrize("task", ["link", "node"])
+def test_a_new_split_is_warned_of_and_a_revision_is_not(run, plain_site, tmp_path, task):
+    old = imported_pack(tmp_path, task)
+    plain_site.add(old)
+    Path("fixed.csv").write_text("".join(Path("mail.csv").read_text().splitlines(True)[:-60]))
+    files = ["fixed.csv", *["--labels", "labels.csv"] * (task == "node")]
+    run(
+        "import", *files, *f"--task {task} --name mail --version 2 --answers hidden --out 2".split()
+    )
+    (warning,) = run("admin", "add", "2", "--json")["warnings"]
+    first, second = places(old), places(linkboard.load("2"))
+    for ref, own, other in (("mail@1", first, second), ("mail@2", second, first)):
+        known = [{k: v[0] for k, v in p.items() if task == "node" or v[2]} for p in (own, other)]
+        hidden = [item for item, split in known[0].items() if split == "test"]
+        public = sum(known[1].get(item) in ("train", "val") for item in hidden)
+        assert f"{public} of the {len(hidden)} hidden answers of {ref} " in warning
+    assert "--revises mail@1" in warning
+    run("admin", "remove", "mail@2", "--reason", "It gave answers away")
+    home = plain_site.services.settings.home
+    made = run("import", *files, "--revises", "mail@1", "--out", "3", "--home", home, "--json")
+    assert (made["pack"], made["task"], made["answers"]) == ("mail@3", task, "hidden")
+    assert run("admin", "add", "3", "--json")["warnings"] == []
+
+
+def test_the_next_round_of_a_stream_is_warned_of_until_the_last_is_frozen(run):
+    pairs = np.random.default_rng(0).integers(30, size=(1500, 2))
+    rows = [f"{a},{b},{time}" for time, (a, b) in enumerate(pairs) if a != b]
+    for version, events in ((1, 900), (2, 1500)):
+        Path("log.csv").write_text("\n".join(["src,dst,time", *rows[:events]]))
+        options = f"--task next-link --answers hidden --version {version} --out {version}"
+        run("import", "log.csv", *options.split())
+        warnings = run("admin", "add", version, "--json")["warnings"]
+    assert warnings[0].startswith("135 of the 135 hidden answers of log@1 are public in log@2.")
+    run("admin", "close", "log@1")
+    assert run("admin", "add", "2", "--json")["warnings"] == []
+    run("download", "log@1-closed", "--out", "closed")
+    run(
+        "baseline",
+        linkboard.load("1").manifest.task_record.baselines[0],
+        "closed",
+        "--out",
+        "p.csv",
+    )
+    assert run("evaluate", "closed", "p.csv", "--part", "private", "--json") == run(
+        "evaluate", "1", "p.csv", "--part", "private", "--json"
+    )
+
+
+def test_generate_takes_a_name_and_a_description(run):
+    Path("spec.toml").write_text(
+        'name = "x"\ntask = "link"\n[grid]\nnodes = 150\nbeta = 2\ngamma = 2.7\nmean_degree = 8\n'
+    )
+    made = run("generate", "spec.toml", "--name=cup", "--description=Ours", "--out=g", "--json")
+    assert (made["pack"], made["description"]) == ("cup@1", "Ours")

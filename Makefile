@@ -1,14 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
+LOWEST := build/lowest
 
-.PHONY: demo test lint bench docs constraints
+.PHONY: demo test test-lowest lint bench docs constraints
 
 demo: $(READY)  ## Build four small packs and serve them with their baselines
 	$(BIN)/linkboard demo $(ARGS)
 
 test: $(READY)  ## Run the tests, which start their own servers
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadscope $(ARGS)
+
+# The packs and the server come from the full install, so the two sets of versions check each other.
+test-lowest: $(READY) $(LOWEST)/.installed  ## The client alone, on its lowest dependencies
+	HOST_PYTHON=$(abspath $(BIN))/python $(LOWEST)/bin/pytest tests/lowest tests/tables \
+		tests/packs/test_download.py tests/packs/test_checked_file.py $(ARGS)
 
 # In the checkout `linkboard` is one file, so mypy and import-linter look at the built package.
 lint: $(READY)  ## ruff on all code; mypy and import-linter on the source
@@ -33,4 +39,11 @@ $(READY): pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
 	$(BIN)/pip install --constraint constraints.txt --no-deps ogb
+	touch $@
+
+$(LOWEST)/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	sed -nE '/^dependencies/,/^]/ s/^ *"(.+)>=([^,"]+).*/\1==\2/p' pyproject.toml > $(LOWEST)/pins.txt
+	$(LOWEST)/bin/pip install --quiet --no-compile --requirement $(LOWEST)/pins.txt \
+		--editable . pytest pytest-timeout
 	touch $@

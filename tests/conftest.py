@@ -1,9 +1,12 @@
 """What every test shares: a sealed-off environment, the real data, and small packs."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
+
+import linkboard
 
 # Set before the Hub's client is imported. Nothing listens on port 9, so a stray request fails.
 os.environ |= {
@@ -20,6 +23,16 @@ for name in [name for name in os.environ if name.startswith(("LINKBOARD_", "HF_T
     if name != "LINKBOARD_TEST_DATA":
         del os.environ[name]
 os.environ["LINKBOARD_CATALOGUE_URL"] = "http://127.0.0.1:9"
+HOST_PYTHON = os.environ.get("HOST_PYTHON")
+"""Set when these tests run on the base install: the Python that has the extras."""
+
+
+def host_arguments(*arguments):
+    return [HOST_PYTHON, "-c", "from linkboard.cli.main import main; main()", *map(str, arguments)]
+
+
+def host_command(*arguments):
+    subprocess.run(host_arguments(*arguments), check=True)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -47,6 +60,10 @@ def cuda():
 
 
 def preset_pack(preset, tmp_path_factory, **options):
+    if HOST_PYTHON:
+        flags = [f"--{name}={value}" for name, value in options.items()]
+        host_command("generate", preset, "--out", out := tmp_path_factory.mktemp(preset), *flags)
+        return linkboard.load(out)
     from linkboard.generators.hypnf.build import generate
     from linkboard.generators.hypnf.spec import Spec, read_preset
 

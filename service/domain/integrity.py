@@ -3,7 +3,9 @@
 import hashlib
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, select
@@ -13,6 +15,7 @@ from ...packs.manifest import MANIFEST_PATH, Manifest
 from ...packs.progress import Progress, silent, tracked
 from ...packs.verify import describe_file
 from ..infra.db.tables import BASELINES_TEAM, BlocksRow, PackRow, SubmissionRow
+from ..infra.errors import LostUpload
 from ..infra.services import Services
 from ..infra.storage import pack_key, plot_key, predictions_key, validation_key
 
@@ -51,6 +54,19 @@ def stored_sha256(services: Services, key: str) -> str | None:
             return describe_file(path).sha256
     except FileNotFoundError:
         return None
+
+
+@contextmanager
+def intact_upload(services: Services, key: str, sha256: str | None) -> Iterator[Path]:
+    """A stored upload as a file on this machine, if it is still what was sent."""
+    with ExitStack() as stack:
+        try:
+            path = stack.enter_context(services.storage.local(key))
+        except FileNotFoundError as error:
+            raise LostUpload from error
+        if describe_file(path).sha256 != sha256:
+            raise LostUpload
+        yield path
 
 
 def stored_files(connection: Connection) -> list[StoredFile]:

@@ -78,6 +78,11 @@ class StoredDamage(Refusal):
         )
 
 
+class LostUpload(LinkboardError):
+    def __init__(self) -> None:
+        super().__init__("The server's storage damaged or lost the file. Submit it again.")
+
+
 class DatabaseFailed(ServerError):
     """The database is down or full. Its words are for the host, and never for a reply."""
 

@@ -2,10 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from functools import cache, lru_cache
-from pathlib import Path
 
 import numpy as np
 from sqlalchemy.orm import Session
@@ -18,9 +15,9 @@ from ...evaluation.scorer import resolve_part, score_blocks
 from ...evaluation.summary import summarise
 from ...packs.pack import Pack
 from ...packs.progress import Progress
-from ...packs.verify import describe_file
 from ...submissions.predictions import read_predictions
 from ...submissions.report import Part
+from ..domain.integrity import intact_upload
 from ..domain.job_queue import Claim, finishing
 from ..domain.versions import touch
 from ..infra.db.tables import BlocksRow, SubmissionRow
@@ -36,7 +33,7 @@ def score(services: Services, claim: Claim, progress: Progress) -> None:
     with services.db.read() as session:
         row = session.get_one(SubmissionRow, claim.subject)
     pack, backend = services.pack(row.pack_digest), backend_for(services.settings.device)
-    with _upload_of(services, row) as path:
+    with intact_upload(services, predictions_key(row.id), row.sha256) as path:
         try:
             values = read_predictions(pack.manifest, path, "test", label="The file")
         except PredictionError as error:
@@ -56,19 +53,6 @@ def score(services: Services, claim: Claim, progress: Progress) -> None:
             return _restore_scores(session, row, pack, scores)
         row.edgebank_correlation = correlation
         record_scores(session, row, pack, scores, backend.name)
-
-
-@contextmanager
-def _upload_of(services: Services, row: SubmissionRow) -> Iterator[Path]:
-    with ExitStack() as stack:
-        try:
-            path = stack.enter_context(services.storage.local(predictions_key(row.id)))
-            whole = describe_file(path).sha256 == row.sha256
-        except FileNotFoundError:
-            whole = False
-        if not whole:
-            raise LinkboardError("The server's storage damaged or lost the file. Submit it again.")
-        yield path
 
 
 def record_scores(

@@ -5,9 +5,11 @@ from ...evaluation.scorer import score_blocks
 from ...evaluation.summary import summarise
 from ...packs.progress import Progress
 from ...submissions.predictions import read_predictions
+from ..domain.integrity import intact_upload
 from ..domain.job_queue import Claim, finishing
 from ..domain.versions import touch
 from ..infra.db.tables import SubmissionRow
+from ..infra.errors import LostUpload
 from ..infra.services import Services
 from ..infra.storage import validation_key
 from .scoring import backend_for
@@ -20,14 +22,14 @@ def validate(services: Services, claim: Claim, progress: Progress) -> None:
     sha256, report, problem = row.validation_sha256, None, None
     key = validation_key(row.id, sha256 or "")
     try:
-        with services.storage.local(key) as path:
+        with intact_upload(services, key, sha256) as path:
             values = read_predictions(pack.manifest, path, "val", label="The validation file")
         blocks = score_blocks(pack, values, "val", ["all"], backend, progress)["all"]
         report = summarise(pack, blocks, "val", "all", backend.name).model_dump()
     except PredictionError as error:
         problem = str(error)
-    except FileNotFoundError:
-        problem = "The server's storage lost the validation file. Send it again."
+    except LostUpload:
+        problem = "The server's storage damaged or lost the validation file. Send it again."
     with finishing(services, claim) as session:
         row = session.get_one(SubmissionRow, row.id)
         session.refresh(row, ["validation_sha256"], with_for_update=True)

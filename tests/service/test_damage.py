@@ -118,6 +118,18 @@ def test_a_damaged_prediction_file_keeps_its_score_and_is_mended_by_sending_it(s
     assert verify(site) == {}
 
 
+def test_a_changed_validation_file_is_not_scored(site, tiny):
+    rows = tiny.queries("val").assign(score=0.5).to_csv(index=False)
+    path = f"/api/v1/submissions/{site.first['id']}/validation"
+    assert site.call("PUT", path, site.token, data=rows).status_code < 300
+    (file,) = site.services.storage.folder.glob(f"*/{site.first['id']}?*")
+    file.write_text(rows.replace("0.5", "0.7", 1))
+    site.work()
+    entry = site.entry(site.first["id"], site.token)
+    assert entry["validation_report"] is None
+    assert "damaged or lost" in json.dumps(entry)
+
+
 def test_damage_in_the_database_is_named_and_mended(site, tiny):
     manifest = (tiny.store.public / "manifest.json").read_bytes().replace(b"auroc", b"auroC")
     with site.services.db.write() as session:

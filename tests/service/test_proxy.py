@@ -1,5 +1,6 @@
 """deploy/nginx.conf under real nginx, in front of a real server."""
 
+import inspect
 import re
 import socket
 import ssl
@@ -12,6 +13,8 @@ import psutil
 import pytest
 
 import linkboard
+from linkboard.service.infra.settings import Settings
+from linkboard.service.web.app import create_app
 from tests.support.deployment import Deployment
 from tests.support.fixtures import require_program
 from tests.support.predictions import guesses
@@ -41,11 +44,23 @@ def on_loopback(folder, port, upstream):
     return folder / "nginx.conf"
 
 
+def upload_paths(app):
+    """A path for each route that takes a file, so that a new one cannot be forgotten."""
+    views = {
+        rule: inspect.unwrap(app.view_functions[rule.endpoint]) for rule in app.url_map.iter_rules()
+    }
+    return [
+        re.sub("<.*?>", "1", rule.rule)
+        for rule, view in views.items()
+        if {"allow_upload", "_body"} & set(view.__code__.co_names)
+    ]
+
+
 @pytest.fixture(scope="module")
 def site(tmp_path_factory, tiny):
     folder, port = tmp_path_factory.mktemp("proxy"), free_port()
     with Deployment(folder, trusted_proxies=1) as home, pytest.MonkeyPatch.context() as patch:
-        add_bare(home.services(), tiny)
+        add_bare(services := home.services(), tiny)
         server = home.serve("--no-workers")
         certificate, _ = self_signed(folder)
         patch.setenv("SSL_CERT_FILE", str(certificate))
@@ -60,6 +75,7 @@ def site(tmp_path_factory, tiny):
             tls=tls,
             server=server,
             nginx=nginx,
+            upload_paths=upload_paths(create_app(services)),
             token=linkboard.Client(url).signup("lab").token,
         )
 
@@ -82,10 +98,18 @@ def status_of(connection):
     "length", [{"Content-Length": 200 * 10**6}, {"Transfer-Encoding": "chunked"}]
 )
 @pytest.mark.parametrize("token", [None, "lb_" + "0" * 48])
-def test_a_stranger_is_refused_before_the_body(site, tiny, length, token):
-    for path in (f"{api_path(tiny)}/submissions", "/api/v1/packs", f"{page_path(tiny)}/submit"):
+def test_a_stranger_is_refused_before_the_body(site, length, token):
+    assert len(site.upload_paths) >= 5
+    for path in site.upload_paths:
         with begin_upload(site, path, length, token) as connection:
             assert status_of(connection) == 401
+
+
+def test_its_limit_is_the_servers(site):
+    limit = Settings.model_fields["max_upload_bytes"].default
+    for size, status in ((limit, 401), (limit + 1, 413)):
+        with begin_upload(site, "/api/v1/packs", {"Content-Length": size}) as connection:
+            assert status_of(connection) == status
 
 
 def test_no_other_route_takes_a_large_body(site):

@@ -102,6 +102,10 @@ def read_plan(path: Path) -> SuitePlan:
         raise InputError(f"{path} is not valid TOML: {error}.") from error
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)}.") from error
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} has a value that is too long or nested too deeply.") from error
 
 
 def _text_of(path: Path) -> str:

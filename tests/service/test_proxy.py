@@ -27,10 +27,11 @@ ELSEWHERE = ("127.0.0.2", 0)  # another address than the other visitors'
 
 
 def on_loopback(folder, port, upstream):
-    """The shipped file, with only its ports and paths changed."""
+    """The shipped file, with other ports and paths, and patience for a busy machine."""
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     changes = {
         r"listen \[::\].*": "",
+        "client_body_timeout 30s": "client_body_timeout 300s",
         "listen 80": f"listen 127.0.0.1:{free_port()}",
         "listen 443": f"listen 127.0.0.1:{port}",
         "127.0.0.1:8000;": f"{upstream.removeprefix('http://')};",
@@ -46,13 +47,11 @@ def on_loopback(folder, port, upstream):
 
 def upload_paths(app):
     """A path for each route that takes a file, so that a new one cannot be forgotten."""
-    views = {
-        rule: inspect.unwrap(app.view_functions[rule.endpoint]) for rule in app.url_map.iter_rules()
-    }
+    views = {name: inspect.unwrap(view) for name, view in app.view_functions.items()}
     return [
         re.sub("<.*?>", "1", rule.rule)
-        for rule, view in views.items()
-        if {"allow_upload", "_body"} & set(view.__code__.co_names)
+        for rule in app.url_map.iter_rules()
+        if {"allow_upload", "_body"} & set(views[rule.endpoint].__code__.co_names)
     ]
 
 

@@ -161,6 +161,14 @@ class Manifest(BaseModel):
             if path.startswith(prefix)
         }
 
+    def tables_under(self, folder: str) -> dict[str, list[str]]:
+        """The tables below `folder`, each with the paths of its files from there."""
+        tables: dict[str, list[str]] = {}
+        for path in self.files_under(folder):
+            if path.endswith(".parquet"):
+                tables.setdefault(path.rpartition("/")[0], []).append(path)
+        return tables
+
     @classmethod
     def parse(cls, content: bytes, where: object) -> "Manifest":
         try:

@@ -69,6 +69,31 @@ def publish(
 
 
 @app.command()
+def croissant(
+    pack: Ref,
+    file: Annotated[
+        Path | None,
+        typer.Argument(help="A TOML file, which replaces any earlier one: see docs/croissant.md."),
+    ] = None,
+    home: Home = None,
+    as_json: AsJson = False,
+) -> None:
+    """Give the Croissant fields that only you know, and see which required ones are missing."""
+    services = open_services(home)
+    from ...service.domain.croissant.document import missing_fields
+    from ...service.domain.croissant.host_fields import read_host_fields
+    from ...service.domain.croissant.store import save_host_fields
+    from ...service.domain.versions import find_ref
+
+    row = find_ref(services, pack)
+    notes = save_host_fields(services, row, read_host_fields(file)).notes if file else []
+    missing = missing_fields(row, services.manifest(row.digest))
+    state = f"still lacks {', '.join(missing)}" if missing else "has every required field"
+    text = "\n".join([f"The Croissant metadata of {row.ref} {state}.", *notes])
+    print_result({"missing": missing, "notes": notes}, text, as_json)
+
+
+@app.command()
 def baselines(
     pack: Ref,
     models: Annotated[

@@ -28,6 +28,11 @@ class HubNotFound(NotFound):
         self.hub_code = hub_code
 
 
+def files_path(row: PackRow, sealed: bool = False) -> str:
+    """Where `resolve` serves a version's files."""
+    return f"/datasets/{SERVER_NAMESPACE}/{row.name}/resolve/{revision_of(row.version, sealed)}/"
+
+
 @blueprint.get(_API)
 @blueprint.get(f"{_API}/revision/<revision>")
 def describe(namespace: str, name: str, revision: str = "main") -> dict[str, Any]:

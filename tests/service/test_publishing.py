@@ -1,5 +1,7 @@
 """The real huggingface_hub client, against a stand-in for the Hub."""
 
+import hashlib
+import json
 import re
 from types import SimpleNamespace
 
@@ -59,7 +61,7 @@ def pack_files(pack, *sides):
 
 def held(hub, revision):
     files = hub.repos[REPO].files(revision)
-    return {p: c for p, c in files.items() if not p.startswith((".git", "README", "plots/"))}
+    return {p: c for p, c in files.items() if not p.startswith((".git", "README", "plots/", "croissant"))}
 
 
 def test_adding_a_pack_publishes_it_when_a_namespace_is_set(site, hub, tiny):
@@ -103,6 +105,21 @@ def test_each_version_has_its_tag_and_main_holds_the_latest(site, hub, tiny, tmp
     assert list(hub.repos[REPO].refs) == ["main", "v1", "v2", "v1-closed"]
     assert held(hub, "v1") == pack_files(tiny, "public")
     assert held(hub, "main") == held(hub, "v2") == pack_files(second, "public")
+
+
+def test_the_croissant_file_is_published_and_corrected_on_main(site, hub, tiny):
+    def croissant(revision):
+        return json.loads(hub.repos[REPO].files(revision)["croissant.json"])
+
+    add(site, tiny)
+    publish(site, tiny)
+    for file in croissant("v1")["distribution"]:
+        assert file["contentUrl"].startswith(f"{hub.url}/datasets/{REPO}/resolve/v1/")
+        assert hashlib.sha256(hub.app.test_client().get(file["contentUrl"]).data).hexdigest() == file["sha256"]
+    site.call("PUT", f"{api_path(tiny)}/croissant", site.admin(), json={"license": "mit"})
+    site.work()
+    assert (croissant("v1")["license"], croissant("main")["license"]) == ("cc-by-4.0", "mit")
+    assert held(hub, "main") == pack_files(tiny, "public")
 
 
 def test_publishing_again_writes_nothing(site, hub, tiny):

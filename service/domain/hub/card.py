@@ -25,13 +25,11 @@ _HUB_LICENCES = re.compile(
 def card_metadata(manifest: Manifest) -> dict[str, Any]:
     """One viewer configuration for each public table, with `queries` first."""
     configs: dict[str, dict[str, str]] = {"queries": {}}
-    for path in manifest.files_under("public"):
-        if path.endswith(".parquet"):
-            folder = path.rpartition("/")[0]
-            table, _, split = folder.partition("/")
-            configs.setdefault(table, {})[_SPLIT_NAMES.get(split, split) or "train"] = (
-                f"{folder}/*.parquet"
-            )
+    for folder in manifest.tables_under("public"):
+        table, _, split = folder.partition("/")
+        configs.setdefault(table, {})[_SPLIT_NAMES.get(split, split) or "train"] = (
+            f"{folder}/*.parquet"
+        )
     if events := configs.get("events"):
         # Only evaluated events have a step, and the splits of one configuration must be alike.
         configs["training_events"] = {

@@ -22,6 +22,7 @@ from ....packs.verify import describe_file
 from ...infra.db.tables import PackRow
 from ...infra.errors import StoredDamage
 from ...infra.services import Services
+from ..croissant.document import CROISSANT_FILE, croissant_of
 from ..versions import all_versions
 from .card import CARD_FILE, is_our_card
 from .contents import RepoFile, repo_files
@@ -62,15 +63,25 @@ class Publisher:
         record = {"hub_repo": repo, "hub_commit": self._tagged(row, repo, sealed=False)}
         if row.released_at:
             record["hub_closed_commit"] = self._tagged(row, repo, sealed=True)
-        # Closing an old version must not leave it on the main branch.
+        # Closing an old version must not leave it on the main branch, and a host's corrections to
+        # the Croissant file can go nowhere else.
         newest = next(
             (other for other in all_versions(self._services, row.name) if other.hub_repo == repo),
             row,
         )
-        if newest.version > row.version:
-            sealed = bool(newest.hub_closed_commit)
-            self._commit(newest, repo, repo_files(self._services, newest, sealed, repo))
+        newest = newest if newest.version > row.version else row
+        sealed = bool(row.released_at if newest is row else newest.hub_closed_commit)
+        files = self._files(newest, sealed, repo)
+        on_main = self._listing(repo, self._commit_at(repo, "main")).get(CROISSANT_FILE)
+        if not _is_same(on_main, files[CROISSANT_FILE]):
+            self._commit(newest, repo, files)
         return record
+
+    def _files(self, row: PackRow, sealed: bool, repo: str) -> dict[str, RepoFile]:
+        page = f"{self._api.endpoint}/datasets/{repo}"
+        files_at = f"{page}/resolve/{revision_of(row.version, False)}/"
+        croissant = RepoFile.of(croissant_of(self._services, row, page, files_at))
+        return repo_files(self._services, row, sealed, repo) | {CROISSANT_FILE: croissant}
 
     def _require_ours(self, row: PackRow, repo: str) -> None:
         """An empty repository may be taken. Any other must have the card of this pack."""
@@ -88,7 +99,7 @@ class Publisher:
 
     def _tagged(self, row: PackRow, repo: str, sealed: bool) -> str:
         tag = revision_of(row.version, sealed)
-        files = repo_files(self._services, row, sealed, repo)
+        files = self._files(row, sealed, repo)
         tags = self._api.list_repo_refs(repo, repo_type="dataset").tags
         if tag not in {ref.name for ref in tags}:
             commit = self._commit(row, repo, files)
@@ -143,7 +154,7 @@ class Publisher:
         return CommitOperationAdd(path, source)
 
     def _fault_in(self, repo: str, commit: str, files: dict[str, RepoFile]) -> str | None:
-        """Download the pack's files again. The card and plots may differ between releases."""
+        """Download the pack's files again. What describes them may have changed since."""
         listed = self._listing(repo, commit)
         if extra := [path for path in listed if path.startswith("sealed/") and path not in files]:
             return f"{extra[0]} should not be there"

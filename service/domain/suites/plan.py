@@ -1,15 +1,14 @@
 """What a host writes about a suite."""
 
-import tomllib
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from ....errors import InputError, explain
 from ....packs.refs import PackRef
 from ....submissions.schemas import Name, Paragraph, Request
+from ..toml_files import read_text, read_toml, validated
 
 MAX_TEXT = 100_000
 
@@ -93,28 +92,8 @@ class SuitePlan(Request):
 
 
 def read_plan(path: Path) -> SuitePlan:
-    try:
-        document = tomllib.loads(_text_of(path))
-        if isinstance(rules := document.get("rules"), str):
-            document["rules"] = _text_of(path.parent / rules)
-        return SuitePlan.model_validate(document)
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from error
-    except ValidationError as error:
-        raise InputError(f"{path}: {explain(error)}.") from error
-    except InputError:
-        raise
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} has a value that is too long or nested too deeply.") from error
-
-
-def _text_of(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
-    except OSError as error:
-        raise InputError(
-            f"Cannot read {str(path)[:200]} ({error.strerror}). A suite is a TOML file, whose "
-            "`rules` is the path of a Markdown file beside it."
-        ) from error
+    hint = "A suite is a TOML file, whose `rules` is the path of a Markdown file beside it."
+    document = read_toml(path, hint)
+    if isinstance(rules := document.get("rules"), str):
+        document["rules"] = read_text(path.parent / rules, hint)
+    return validated(SuitePlan, document, path)

@@ -110,6 +110,8 @@ class PackRow(Base):
     hub_repo: Mapped[str | None]
     hub_commit: Mapped[str | None]
     hub_closed_commit: Mapped[str | None]
+    host_fields: Mapped[dict[str, Any] | None]
+    """What the host has given for its Croissant metadata."""
 
     @property
     def ref(self) -> str:

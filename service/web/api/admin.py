@@ -6,6 +6,8 @@ from pydantic import BaseModel, Field
 from ....submissions.schemas import Paragraph, Submission
 from ...domain.board.lookups import look_up
 from ...domain.build_requests import queue_archive, queue_build
+from ...domain.croissant.host_fields import HostFields
+from ...domain.croissant.store import CroissantState, save_host_fields
 from ...domain.entry_changes import hide_entry
 from ...domain.job_cancelling import cancel_job
 from ...domain.job_states import JobLine, JobList, JobState, job_state, unfinished_jobs
@@ -59,6 +61,16 @@ def publish_pack(name: str, version: int, target: PublishRequest) -> JobState:
     with services().db.write() as session:
         job = queue_publishing(services(), session, row, target.namespace)
     return job_state(services(), job.id)
+
+
+@blueprint.put(f"{PACK}/croissant")
+@needs_token(blueprint, admin=True)
+@blueprint.input(HostFields, arg_name="fields")
+@blueprint.output(CroissantState)
+def give_croissant_fields(name: str, version: int, fields: HostFields) -> CroissantState:
+    """Give the Croissant fields that only the host knows, in place of any earlier ones"""
+    row = find_version(services(), name, version, upcoming=True)
+    return save_host_fields(services(), row, fields)
 
 
 @blueprint.post(f"{PACK}/rescore")

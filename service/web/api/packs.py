@@ -10,8 +10,10 @@ from ...domain.board.analysis import MAX_ENTRIES, Analysis, analyse
 from ...domain.board.exports import MEDIA_TYPES, export
 from ...domain.board.listing import BoardQuery, leaderboard
 from ...domain.board.lookups import compare_entries
+from ...domain.croissant.document import MEDIA_TYPE, croissant_of
 from ...domain.versions import all_versions, detail_of, find_version, summary_of
 from ..context import services, site_url, standings_of, viewer
+from ..hub_routes import files_path
 from .routing import PACK, api_blueprint, download, heeds_token, require_export, text_reply
 
 blueprint = api_blueprint("packs", "Packs and boards")
@@ -50,6 +52,18 @@ def list_packs(query: PackQuery) -> PackList:
 def describe_pack(name: str, version: int) -> PackDetail:
     """Describe a pack, with its manifest"""
     return detail_of(services(), find_version(services(), name, version))
+
+
+@blueprint.get(f"{PACK}/croissant")
+@blueprint.doc(responses=text_reply("The JSON-LD document", MEDIA_TYPE))
+def read_croissant(name: str, version: int) -> Response:
+    """Read a pack's Croissant 1.1 metadata"""
+    standings, page = standings_of(name, version), f"{site_url()}/packs/{name}/{version}"
+    files_at = site_url() + files_path(standings.row)
+    body = standings.remembered(
+        ("croissant", page), lambda: croissant_of(services(), standings.row, page, files_at)
+    )
+    return Response(body, mimetype=MEDIA_TYPE)
 
 
 @blueprint.get(f"{PACK}/leaderboard")

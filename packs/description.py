@@ -21,6 +21,23 @@ SHORTCUTS = {
     "queried_in_step": "Candidates that are queried in the same step first",
     "unknown_end": "Share of links that are not scored, since an end was unknown at the cut-off",
 }
+TABLES = {
+    "queries": "What to predict",
+    "answers": "What is true of each query",
+    "edges": "The links that a model may see",
+    "events": "The stream's links, in time order",
+    "features": "The nodes' features, one entry to a row",
+    "labels": "The classes of the training nodes",
+    "node_features": "A vector for each node",
+    "edge_features": "A vector for each event",
+    "graphs": "Each graph's sizes and parameters",
+    "properties": "What was measured on each graph",
+    "nodes": "Each node's name in the source",
+    "classes": "Each class's name in the source",
+    "coordinates": "Each node's place in the generator's geometry",
+    "latent": "The generator's other hidden values",
+}
+"""What each table holds, by the first part of its name, with those that matter most first."""
 MODEL_RULE = (
     "A score may depend only on its own query, the training and validation data, and earlier "
     "steps; never on which other queries are in the file."
@@ -28,6 +45,10 @@ MODEL_RULE = (
 _OPENNESS = {
     "open": "Open: the test answers are public, so scores rest on entrants' honesty",
     "hidden": "Hidden: the host keeps the test answers until the version is closed",
+}
+_ONCE_HIDDEN = {
+    "revealed": "Kept by the host. The version is closed, and ranked by the private half",
+    "released": "Released: the version is closed, and anyone can download its test answers",
 }
 
 
@@ -40,9 +61,12 @@ def headline_name(manifest: "Manifest") -> str:
     )
 
 
-def pack_facts(manifest: "Manifest") -> dict[str, str]:
-    task = manifest.task_record
-    facts = {"Task": task.title, "Answers": _OPENNESS[manifest.answers], **task.facts(manifest)}
+def pack_facts(manifest: "Manifest", state: str = "open") -> dict[str, str]:
+    """`state` is the version's on its server."""
+    task, answers = manifest.task_record, _OPENNESS[manifest.answers]
+    if manifest.answers == "hidden":
+        answers = _ONCE_HIDDEN.get(state, answers)
+    facts = {"Task": task.title, "Answers": answers, **task.facts(manifest)}
     facts["Queries"] = ", ".join(
         f"{info.queries:,} {split}" for split, info in manifest.splits.items()
     )

@@ -13,6 +13,7 @@ from .rows import PredictionRows
 ID_COLUMN = "query_id"
 ID_NAMES = (ID_COLUMN, "queryid")
 MAX_RUNS = 10
+ROWS_AT_ONCE = 1 << 20
 
 
 class PredictionFormat(ABC):
@@ -31,6 +32,17 @@ class PredictionFormat(ABC):
     @abstractmethod
     def describe(self) -> str:
         """The file's columns and rows, for someone about to write one."""
+
+    @abstractmethod
+    def blind_guess(self) -> dict[str, Any]:
+        """The values, by column, of a row that is a valid answer to any query."""
+
+    def sample_tables(self) -> Iterator[pa.Table]:
+        """The rows of a file that can be scored, and knows nothing, a piece at a time."""
+        first, guess = self.info.first_query_id, self.blind_guess()
+        for start in range(0, self.info.queries, ROWS_AT_ONCE):
+            ids = first + np.arange(start, min(start + ROWS_AT_ONCE, self.info.queries))
+            yield pa.table({ID_COLUMN: ids} | {c: np.full(len(ids), v) for c, v in guess.items()})
 
     @abstractmethod
     def from_rows(self, rows: PredictionRows) -> np.ndarray:

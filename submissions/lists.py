@@ -44,12 +44,16 @@ class Lists(PredictionFormat):
             "run that numbers them."
         )
 
+    def blind_guess(self) -> dict[str, Any]:
+        return {"dst": self.rule.first_candidate, "score": 0.5}
+
     def from_rows(self, rows: PredictionRows) -> np.ndarray:
         found = [rows.find(names) for names in (ID_NAMES, _DST_NAMES, ("run",), ("score",))]
-        if None in (found[0], found[1], found[3]):
-            raise rows.missing_columns(f"{ID_COLUMN}, dst and score (and run, for several runs)")
-        *whole, score = (index for index in found if index is not None)
         validation = Validation(self, rows.label, rows.unit)
+        if None in (found[0], found[1], found[3]):
+            needed = f"{ID_COLUMN}, dst and score (and run, for several runs)"
+            raise validation.wrong_columns(rows, needed)
+        *whole, score = (index for index in found if index is not None)
         runs, faults = self._collect(rows, whole, score, validation)
         missing, repeated = missing_queries(), _repeated_destinations()
         for label, run in runs.items():

@@ -54,7 +54,12 @@ def limits_for(manifest: Manifest) -> Limits:
     # to its end and gets the message that fits it.
     queries = max(info.queries for info in manifest.splits.values())
     rows = 2 * queries * format_of(manifest, "test").most_rows_per_query + 100_000
-    return Limits(rows, MAX_COLUMNS, min(MAX_DECOMPRESSED_BYTES, rows * MAX_BYTES_PER_ROW))
+    advice = (
+        f"{manifest.ref} has only {manifest.split('test').queries:,} test queries, so the file was "
+        "probably made for another pack. Send it to that one, or predict this one's queries."
+    )
+    size = min(MAX_DECOMPRESSED_BYTES, rows * MAX_BYTES_PER_ROW)
+    return Limits(rows, MAX_COLUMNS, size, advice)
 
 
 def _is_prediction_column(name: str) -> bool:

@@ -1,13 +1,17 @@
 """Keeping count of what is wrong with predictions, so that one message tells all of it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..errors import PredictionError
-from .formats import PredictionFormat
+from ..errors import InputError, PredictionError
+from ..packs.manifest import MAX_QUERY_ID
+from .formats import ID_NAMES, PredictionFormat
+from .rows import PredictionRows
 
 _SHOWN = 3
+_LEAST_ID = MAX_QUERY_ID // 10
 
 
 @dataclass
@@ -53,6 +57,19 @@ class Validation:
         self._unknown.add(~known, self.at_row, ids, positions)
         self._other_split = self._other_split or self._manifest.split_of(int(ids[known.argmin()]))
         return known
+
+    def wrong_columns(self, rows: PredictionRows, needed: str) -> PredictionError:
+        """Another task's file has other columns, and renaming them would not help."""
+        column, ids = rows.find(ID_NAMES), np.empty(0)
+        with suppress(InputError, StopIteration):  # the columns are the first thing to mend
+            ids = ids if column is None else next(rows.batches([column], []))[0][0]
+        if len(ids) and _LEAST_ID <= ids[0] < MAX_QUERY_ID and not self._manifest.split_of(ids[0]):
+            return PredictionError(
+                f"{self._label} was made for another pack: it has neither the query ids nor the "
+                f"columns of {self._manifest.ref}. Send it to that pack, or predict this one's "
+                f"queries, in the columns {needed}."
+            )
+        return rows.missing_columns(needed)
 
     def finish(self, *faults: Fault) -> None:
         if not self._rows:

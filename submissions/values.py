@@ -9,11 +9,9 @@ import pandas as pd
 import pyarrow as pa
 
 from ..errors import PredictionError
-from .formats import ID_COLUMN, ID_NAMES, MAX_RUNS, PredictionFormat
+from .formats import ID_COLUMN, ID_NAMES, MAX_RUNS, ROWS_AT_ONCE, PredictionFormat
 from .rows import Batches, PredictionRows, as_numbers
 from .validation import Fault, Validation, missing_queries, unusable_scores
-
-_ROWS_AT_ONCE = 1 << 20
 
 
 class Scores(PredictionFormat):
@@ -28,14 +26,17 @@ class Scores(PredictionFormat):
             f"{self.column}_{MAX_RUNS}."
         )
 
+    def blind_guess(self) -> dict[str, Any]:
+        return {self.column: 0.5}
+
     def from_rows(self, rows: PredictionRows) -> np.ndarray:
         ids, runs = rows.find(ID_NAMES), self._run_columns(rows)
+        validation = Validation(self, rows.label, rows.unit)
         if ids is None or not runs:
             stem = self.column
-            raise rows.missing_columns(
-                f"{ID_COLUMN} and {stem} (or {stem}_1 to {stem}_{MAX_RUNS} for several runs)"
+            raise validation.wrong_columns(
+                rows, f"{ID_COLUMN} and {stem} (or {stem}_1 to {stem}_{MAX_RUNS} for several runs)"
             )
-        validation = Validation(self, rows.label, rows.unit)
         return self._collect(rows.batches([ids], runs), len(runs), validation)
 
     def from_python(self, predictions: Any) -> np.ndarray:
@@ -63,8 +64,8 @@ class Scores(PredictionFormat):
 
     def _pieces(self, runs: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Ids with their values, a bounded number at a time."""
-        for start in range(0, self.info.queries, _ROWS_AT_ONCE):
-            own = runs[:, start : start + _ROWS_AT_ONCE]
+        for start in range(0, self.info.queries, ROWS_AT_ONCE):
+            own = runs[:, start : start + ROWS_AT_ONCE]
             yield self.info.first_query_id + start + np.arange(own.shape[1]), own
 
     def usable(self, run: np.ndarray) -> np.ndarray:
@@ -131,6 +132,9 @@ class Labels(Scores):
 
     column = "label"
     stored_as = np.int32
+
+    def blind_guess(self) -> dict[str, Any]:
+        return {self.column: 0}
 
     def usable(self, run: np.ndarray) -> np.ndarray:
         return (run >= 0) & (run < self.manifest.classes) & (run == np.trunc(run))

@@ -1,5 +1,6 @@
 """Writing a prediction file in the format that its name asks for."""
 
+from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain
 from os import PathLike
@@ -37,9 +38,12 @@ def check_destination(path: Path) -> None:
 
 
 def write_values(manifest: Manifest, values: np.ndarray, path: Path, split: str) -> None:
+    write_tables(format_of(manifest, split).to_tables(values), path)
+
+
+def write_tables(tables: Iterator[pa.Table], path: Path) -> None:
     check_destination(path)
-    first = next(tables := format_of(manifest, split).to_tables(values))
-    name = path.name.lower()
+    first, name = next(tables), path.name.lower()
     with staged(path) as draft, ExitStack() as stack:
         if name.endswith(".parquet"):
             writer = pq.ParquetWriter(

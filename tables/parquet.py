@@ -33,9 +33,9 @@ class ParquetSource(TableSource):
         if self.width > limits.columns:
             raise self.too_large("columns", limits.columns)
         if sum(group.num_rows for group in groups) > limits.rows:
-            raise self.too_large("rows", limits.rows)
+            raise self.too_large("rows", limits.rows, advice=limits.advice)
         if sum(group.total_byte_size for group in groups) > limits.bytes:
-            raise self.too_large("bytes once decompressed", limits.bytes)
+            raise self.too_large("bytes once decompressed", limits.bytes, advice=limits.advice)
 
     def batches(self, indices: Sequence[int]) -> Iterator[list[Column]]:
         stored = [index for index in indices if index < len(self._schema)]

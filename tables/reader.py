@@ -50,8 +50,7 @@ def open_table(
         raise TableError(f"There is no file {label}. Check the path.")
     if path.stat().st_size > limits.bytes:
         raise TableError(
-            f"{label} has more than {limits.bytes:,} bytes, which is the limit. Check that it is "
-            "the file you meant, and leave out what is not needed."
+            f"{label} has more than {limits.bytes:,} bytes, which is the limit. {limits.advice}"
         )
     try:
         with ExitStack() as stack:

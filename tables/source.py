@@ -12,6 +12,8 @@ from ..errors import TableError
 
 ENCODED_ROWS = 1 << 22
 
+_TOO_LARGE = "Check that it is the file you meant, and leave out what is not needed."
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -19,6 +21,8 @@ class Limits:
     columns: int = 100_000
     bytes: int = 16 * 2**30
     """After decompression."""
+    advice: str = _TOO_LARGE
+    """For a file with too many rows or bytes."""
 
 
 @dataclass(frozen=True)
@@ -94,10 +98,11 @@ class TableSource(ABC):
         names = self.header or ["?"] * self.width
         return [index for index, name in enumerate(names) if name and index not in used]
 
-    def too_large(self, what: str, limit: int, cause: str = "") -> TableError:
+    def too_large(
+        self, what: str, limit: int, cause: str = "", advice: str = _TOO_LARGE
+    ) -> TableError:
         return TableError(
-            f"{self.label} has more than {limit:,} {what}, which is the limit. {cause}"
-            "Check that it is the file you meant, and leave out what is not needed."
+            f"{self.label} has more than {limit:,} {what}, which is the limit. {cause}{advice}"
         )
 
 

@@ -145,7 +145,7 @@ class TextSource(TableSource):
                 lines += np.searchsorted(skipped - np.arange(len(skipped)), lines, side="right")
                 rows += len(block)
                 if rows > self._limits.rows:
-                    raise self.too_large("rows", self._limits.rows)
+                    raise self.too_large("rows", self._limits.rows, advice=self._limits.advice)
                 yield block.columns, lines
         except pa.ArrowInvalid:
             if refused:

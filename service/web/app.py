@@ -4,11 +4,13 @@ import logging
 import time
 from importlib.metadata import version
 from typing import Any
+from urllib.parse import quote
 
 from apiflask import APIFlask, HTTPError
-from flask import Response, g, request
+from flask import Response, current_app, g, redirect, request
 from flask.json.provider import DefaultJSONProvider
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import HTTPException, NotFound
+from werkzeug.wrappers import Response as BaseResponse
 
 from ..domain.board.cache import StandingsCache
 from ..infra.services import Services
@@ -16,12 +18,12 @@ from . import hub_routes, monitoring
 from .api import admin, admin_challenges, admin_people, packs, submissions, suites, teams
 from .api.routing import BEARER, complete_spec
 from .error_replies import reply_to
-from .pages import account, api_docs, browse, entries, openid, rendering, session, suite
+from .pages import account, api_docs, browse, downloads, entries, openid, rendering, session, suite
 
 log = logging.getLogger("linkboard.web")
 _MAX_DOCUMENT_BYTES = 2**20
 _API = (packs, suites, submissions, teams, admin, admin_challenges, admin_people)
-_PAGES = (browse, suite, entries, account, openid, api_docs)
+_PAGES = (browse, downloads, suite, entries, account, openid, api_docs)
 _POLICY = (
     "default-src 'self'; img-src 'self' data:; form-action 'self'; frame-ancestors 'none'; "
     "base-uri 'none'"
@@ -38,6 +40,16 @@ class _Json(DefaultJSONProvider):
             raise ValueError("It is nested too deeply.") from error  # which Flask makes a 400
 
 
+def _drop_trailing_slash() -> BaseResponse | None:
+    path = request.path.rstrip("/")
+    if isinstance(request.routing_exception, NotFound) and path != request.path:
+        routes = current_app.url_map.bind_to_environ(request.environ)
+        if routes.test(path):  # so the redirect can only lead to a route of ours
+            query = request.query_string.decode("latin-1")
+            return redirect(request.script_root + quote(path) + "?" * bool(query) + query, 308)
+    return None
+
+
 def create_app(services: Services) -> APIFlask:
     app = APIFlask(
         __name__,
@@ -50,13 +62,14 @@ def create_app(services: Services) -> APIFlask:
     )
     app.config.update(
         OPENAPI_VERSION="3.1.0",
-        DESCRIPTION="The API behind [these boards](/). Sign up below to get a token.",
+        DESCRIPTION=api_docs.DESCRIPTION,
         AUTO_SERVERS=False,
         SECURITY_SCHEMES={BEARER: {"type": "http", "scheme": "bearer"}},
         MAX_CONTENT_LENGTH=_MAX_DOCUMENT_BYTES,
         SEND_FILE_MAX_AGE_DEFAULT=300,
     )
     app.json = _Json(app)
+    app.before_request(_drop_trailing_slash)
     metrics = monitoring.Metrics(services)
     app.extensions |= {
         "linkboard.services": services,

@@ -132,7 +132,8 @@ def test_the_static_copy_is_whole_and_holds_nothing_private(busy, packs, tmp_pat
         page = Page(path.read_text())
         assert "button" not in page.tags
         assert "kept-private" not in page.text
-        assert [link for link in page.links if not (path.parent / link).is_file()] == []
+        files = (path.parent / link.partition("#")[0] for link in page.links)
+        assert [file for file in files if not file.is_file()] == []
     for pack in packs.values():
         for entry in busy.board(pack)["entries"]:
             assert out / "submissions" / entry["id"] / "index.html" in pages

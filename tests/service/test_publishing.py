@@ -61,7 +61,11 @@ def pack_files(pack, *sides):
 
 def held(hub, revision):
     files = hub.repos[REPO].files(revision)
-    return {p: c for p, c in files.items() if not p.startswith((".git", "README", "plots/", "croissant"))}
+    return {
+        p: c
+        for p, c in files.items()
+        if not p.startswith((".git", "README", "plots/", "croissant"))
+    }
 
 
 def test_adding_a_pack_publishes_it_when_a_namespace_is_set(site, hub, tiny):
@@ -115,7 +119,10 @@ def test_the_croissant_file_is_published_and_corrected_on_main(site, hub, tiny):
     publish(site, tiny)
     for file in croissant("v1")["distribution"]:
         assert file["contentUrl"].startswith(f"{hub.url}/datasets/{REPO}/resolve/v1/")
-        assert hashlib.sha256(hub.app.test_client().get(file["contentUrl"]).data).hexdigest() == file["sha256"]
+        assert (
+            hashlib.sha256(hub.app.test_client().get(file["contentUrl"]).data).hexdigest()
+            == file["sha256"]
+        )
     site.call("PUT", f"{api_path(tiny)}/croissant", site.admin(), json={"license": "mit"})
     site.work()
     assert (croissant("v1")["license"], croissant("main")["license"]) == ("cc-by-4.0", "mit")

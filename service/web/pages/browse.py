@@ -8,11 +8,14 @@ from flask import Response, render_template, request
 
 from ....errors import InputError
 from ....packs.description import audit_rows, pack_facts
+from ....submissions.formats import format_of
 from ...domain.board.analysis import MAX_ENTRIES, analyse, analyse_grid
 from ...domain.board.listing import BoardQuery, leaderboard
 from ...domain.board.lookups import compare_entries, look_up
 from ...domain.board.regions import named_regions, swept
 from ...domain.board.standings import Standings
+from ...domain.croissant.document import missing_fields
+from ...domain.downloads import downloadable_tables
 from ...domain.entries import entry_counts, team_page
 from ...domain.quota import daily_quota, quotas_that_applied
 from ...domain.suites.store import list_suites
@@ -78,7 +81,7 @@ def board(name: str, version: int) -> Response:
 
 @blueprint.get(f"{PACK}/about")
 def about(name: str, version: int) -> str:
-    """Statistics, plots, audit, rules and commands"""
+    """Commands, downloads, rules, statistics, plots and audit"""
     standings = standings_of(name, version)
     audit = standings.pack.audit()
     if standings.row.closed and "sealed/audit.json" in standings.pack.manifest.files:
@@ -87,10 +90,14 @@ def about(name: str, version: int) -> str:
     return render_template(
         "about.html",
         **pack_context(standings),
-        facts=pack_facts(standings.pack.manifest),
+        facts=pack_facts(standings.pack.manifest, standings.row.state),
         invariants=audit["invariants"],
         shortcuts=audit_rows(audit),
         versions=all_versions(services(), name),
+        tables=downloadable_tables(services(), standings.row),
+        file_format=format_of(standings.pack.manifest, "test"),
+        missing=missing_fields(standings.row, standings.pack.manifest),
+        member=signed_in(),
         quota=daily_quota(services(), standings.row),
         past_quotas=quotas_that_applied(services(), standings.row),
     )

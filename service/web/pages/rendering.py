@@ -10,13 +10,19 @@ from ....packs import description
 from ....packs.metrics import metric_title
 from ...domain.board.listing import is_web_link
 from ...domain.board.regions import PARAMETER_NAMES
+from ...domain.downloads import sample_name
 from ...domain.uploads import why_no_uploads
+from ...infra.db.tables import PackRow
 from ..context import site_url
+from ..hub_routes import files_path
 from .charts import Scale
+from .client_wheel import WHEEL_NAME
 from .session import new_form_id
 
 STATIC_COPY = "linkboard.static_copy"
 """Set in the WSGI environment by `admin export`, whose pages leave out what needs a server."""
+STATIC_DATA = "data"
+"""The folder in which that copy keeps the packs."""
 
 
 def install(app: Flask) -> None:
@@ -25,12 +31,15 @@ def install(app: Flask) -> None:
         "MODEL_RULE": description.MODEL_RULE,
         "PARAMETER_NAMES": PARAMETER_NAMES,
         "Scale": Scale,
+        "WHEEL_NAME": WHEEL_NAME,
+        "file_url": _file_url,
         "headline_name": description.headline_name,
-        "live": lambda: not request.environ.get(STATIC_COPY),
+        "live": _is_live,
         "metric_title": metric_title,
         "new_form_id": new_form_id,
         "pack_size": description.pack_size,
         "pack_url": _pack_url,
+        "sample_name": sample_name,
         "site_url": site_url,
         "step_text": description.step_text,
         "why_no_uploads": why_no_uploads,
@@ -38,6 +47,17 @@ def install(app: Flask) -> None:
     app.jinja_env.filters |= {"score": _score, "signed": _signed, "p_value": _p_value, "day": _day}
     app.jinja_env.filters["moment"] = _moment
     app.jinja_env.tests["web_link"] = is_web_link
+
+
+def _is_live() -> bool:
+    return not request.environ.get(STATIC_COPY)
+
+
+def _file_url(pack: PackRow, path: str) -> str:
+    """Of a file in the pack's repository."""
+    if _is_live():
+        return request.script_root + files_path(pack, path.startswith("sealed/")) + path
+    return f"/{STATIC_DATA}/{pack.ref}/{path}"
 
 
 def _pack_url(endpoint: str, pack: Any, **values: Any) -> str:

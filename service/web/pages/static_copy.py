@@ -11,15 +11,16 @@ from ....errors import ServerError
 from ....packs.atomic import require_vacant, staged
 from ....packs.progress import Progress, silent, tracked
 from ....packs.verify import describe_file
+from ...domain.croissant.document import CROISSANT_FILE, croissant_of
 from ...domain.hub.contents import repo_files
 from ...domain.versions import all_versions
 from ...infra.errors import StoredDamage
 from ...infra.services import Services
 from ..app import create_app
-from .rendering import STATIC_COPY
+from .rendering import STATIC_COPY, STATIC_DATA
 
 # Templates escape quotes in users' text, so only our own links can match.
-_LINK = re.compile(r'\b(href|src)="(/[^"]*)"')
+_LINK = re.compile(r'\b(href|src)="(/[^"#]*)')
 
 
 def export_site(services: Services, out: Path, progress: Progress = silent) -> int:
@@ -29,11 +30,14 @@ def export_site(services: Services, out: Path, progress: Progress = silent) -> i
         pages = _copy_pages(services, draft, progress)
         rows = all_versions(services)
         for row in tracked(rows, "Copying packs", len(rows), progress):
+            folder, site = draft / STATIC_DATA / row.ref, services.settings.public_url
             for path, file in repo_files(services, row, sealed=True).items():
                 if isinstance(file.source, str):
-                    services.storage.get(file.source, copy := draft / "data" / row.ref / path)
+                    services.storage.get(file.source, copy := folder / path)
                     if describe_file(copy).sha256 != file.sha256:
                         raise StoredDamage
+            board = site and f"{site.rstrip('/')}/packs/{row.name}/{row.version}"
+            (folder / CROISSANT_FILE).write_bytes(croissant_of(services, row, board))
     return pages
 
 
@@ -48,6 +52,7 @@ def _copy_pages(services: Services, folder: Path, progress: Progress) -> int:
         content, here = reply.get_data(), _file_for(url)
         if reply.mimetype == "text/html":
             links = {html.unescape(match[2]) for match in _LINK.finditer(reply.text)}
+            links = {link for link in links if not link.startswith(f"/{STATIC_DATA}/")}
             waiting += sorted(links - seen)
             seen |= links
             content = _with_relative_links(reply.text, here).encode()
@@ -60,7 +65,7 @@ def _copy_pages(services: Services, folder: Path, progress: Progress) -> int:
 def _with_relative_links(page: str, here: str) -> str:
     def relative(match: re.Match[str]) -> str:
         target = _file_for(html.unescape(match[2]))
-        return f'{match[1]}="{posixpath.relpath(f"/{target}", f"/{posixpath.dirname(here)}")}"'
+        return f'{match[1]}="{posixpath.relpath(f"/{target}", f"/{posixpath.dirname(here)}")}'
 
     return _LINK.sub(relative, page)
 

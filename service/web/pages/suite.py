@@ -18,10 +18,10 @@ _MARKDOWN = MarkdownIt("js-default", {"html": False}).disable("image")
 @blueprint.get(SUITE)
 def page(name: str) -> str:
     """A suite's dates, announcements, overall board and rules"""
-    return render_template("suite.html", suite=suite_named(name), markdown=_html_of)
+    return render_template("suite.html", suite=suite_named(name), markdown=html_of)
 
 
-def _html_of(text: str) -> Markup:
+def html_of(text: str) -> Markup:
     tokens = _MARKDOWN.parse(text)
     for token in tokens:
         if token.type.startswith("heading"):  # below the page's own two levels

@@ -85,6 +85,7 @@ _ALL = (
     Baseline("gcn", "A graph convolutional network."),
     Baseline("hgcn", "A hyperbolic graph convolutional network."),
     Baseline("gat", "A graph attention network."),
+    Baseline("ncn", "A graph convolution, with the embeddings of a pair's common neighbours."),
     Baseline("jodie", "Recurrent memory, projected forward in time."),
     Baseline("dyrep", "Recurrent memory, with messages built by attention."),
     Baseline("tgn", "Gated memory, read through attention."),

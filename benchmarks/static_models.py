@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
-from linkboard.baselines.registry import run_baseline, train_baseline
+from linkboard.baselines.registry import baseline_values, run_baseline
 from linkboard.baselines.training import CONFIGS, Training
 from linkboard.evaluation.diagnostics.style import COLOURS, GREY, new_figure
 from linkboard.evaluation.scorer import evaluate
@@ -90,7 +90,7 @@ def trained(units: pd.DataFrame) -> pd.DataFrame:
 
 def score(folder: Path, index: int, model: str, config: str) -> float:
     pack = Pack(PackStore.open(folder))
-    values = train_baseline(model, pack, "test", Training(config=config), graphs=[index])[:, 0]
+    values = baseline_values(model, pack, training=Training(config=config), graphs=[index])[0]
     graph = pack.graph(index)
     if pack.task == "node":
         return float(np.mean(values == graph.targets("test")))

@@ -12,6 +12,16 @@ ROWS = "rows"
 """In place of a metric: each block's number of rows, where a track is a plain mean over rows."""
 
 
+def weighted_units(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Blocks' values, changed so that their plain mean is their mean weighted by `rows`.
+
+    Each one's distance from that mean is scaled by its weight, so their spread is right for it too.
+    """
+    weights = np.nan_to_num(rows) / np.nan_to_num(rows).mean(axis=-1, keepdims=True)
+    score = (weights * np.nan_to_num(values)).mean(axis=-1, keepdims=True)
+    return score + weights * np.nan_to_num(values - score)
+
+
 @dataclass(frozen=True)
 class BlockScores:
     values: dict[tuple[str, str], np.ndarray]
@@ -34,17 +44,9 @@ class BlockScores:
         ]
 
     def units(self, track: str, metric: str) -> np.ndarray:
-        """A value for each run and block, whose plain mean over blocks is the score.
-
-        Where blocks differ in weight, each one's distance from the score is scaled by its weight.
-        The spread of these units is then that of the weighted mean.
-        """
+        """A value for each run and block, whose plain mean over blocks is the score."""
         values, rows = self.values[track, metric], self.values.get((track, ROWS))
-        if rows is None:
-            return values
-        weights = np.nan_to_num(rows) / np.nan_to_num(rows).mean(axis=1, keepdims=True)
-        score = (weights * np.nan_to_num(values)).mean(axis=1, keepdims=True)
-        return score + weights * np.nan_to_num(values - score)
+        return values if rows is None else weighted_units(values, rows)
 
     def headline(self, rule: HeadlineRule) -> np.ndarray:
         return np.mean([self.units(track, rule.metric) for track in rule.tracks], axis=0)

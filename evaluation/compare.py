@@ -58,7 +58,9 @@ def compare_blocks(pack: Pack, a: BlockScores, b: BlockScores, part: Part) -> Co
             ("headline", rule.metric), a.headline(rule), b.headline(rule), design, shown
         ),
         tracks=[
-            _difference(key, a.units(*key), b.units(*key), design, shown) for key in a.measures()
+            _difference(key, a.units(*key), b.units(*key), design, shown)
+            for key in a.measures()
+            if key in b.values  # an older scorer measured less
         ],
         conservative=design.conservative,
     )

@@ -8,17 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..packs.metrics import (
-    ACCURACY,
-    AP,
-    AUROC,
-    HITS_AT_10,
-    HITS_AT_20,
-    HITS_AT_50,
-    HITS_AT_100,
-    MACRO_F1,
-    MRR,
-)
+from ..packs.metrics import ACCURACY, AP, AUROC, HITS_AT_10, MACRO_F1, MRR, SHARED_HITS
 from .backend import NUMPY, Array, Backend
 from .blocks import ROWS, TIES
 
@@ -99,8 +89,7 @@ def shared_metrics(
         for side in ("left", "right")
     )
     total, tied, owner = len(negatives), not_higher - lower, blocks[positive]
-    hits = {20: HITS_AT_20, 50: HITS_AT_50, 100: HITS_AT_100}
-    each = {metric.name: total - lower < k for k, metric in hits.items()} | {
+    each = {metric.name: total - lower < k for k, metric in SHARED_HITS.items()} | {
         MRR.name: 1 / (1 + total - not_higher + tied / 2),
         AUROC.name: (lower + tied / 2) / total,
         TIES: tied / total,

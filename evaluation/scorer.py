@@ -13,7 +13,7 @@ from ..packs.load import PackLike, load
 from ..packs.manifest import Manifest
 from ..packs.pack import Pack
 from ..packs.progress import Progress, silent, tracked
-from ..packs.tasks.records import Rows, Track
+from ..packs.tasks.records import Code, Rows, Track
 from ..submissions.formats import format_of
 from ..submissions.predictions import PredictionsLike, aligned
 from ..submissions.report import Part, Report
@@ -81,7 +81,8 @@ def score_blocks(
         judged = [task.judge(run, slots, answers, expected, backend) for run in values]
         numbers = answers.select([f.name for f in answers.schema if pa.types.is_integer(f.type)])
         for part, name, track, chosen in _selections(answers, manifest, parts):
-            tally = tallies.setdefault((part, name), _Tally(track, shape, backend))
+            measure = (manifest.graphs == 1 and track.measure_one_graph) or track.measure
+            tally = tallies.setdefault((part, name), _Tally(measure, shape, backend))
             tally.add(
                 numbers.filter(chosen), [run[chosen] for run in judged], task.streamed_answers
             )
@@ -96,7 +97,7 @@ def score_blocks(
 class _Tally:
     """The metrics of one track or slice, whose rows come in pieces."""
 
-    track: Track
+    measure: Code
     shape: tuple[int, int]
     backend: Backend
     metrics: Metrics = field(default_factory=dict)
@@ -113,7 +114,7 @@ class _Tally:
             rows, runs, blocks = rows[:whole], [run[:whole] for run in runs], blocks[:whole]
         for number, run in enumerate(runs if len(blocks) else ()):
             first = int(blocks.min())
-            for name, own in self.track.measure(run, rows, blocks - first, self.backend).items():
+            for name, own in self.measure(run, rows, blocks - first, self.backend).items():
                 if name not in self.metrics:
                     self.metrics[name] = np.full(self.shape, np.nan)
                 self.metrics[name][number, first : first + len(own)] = own

@@ -8,10 +8,10 @@ over blocks.
 import numpy as np
 import pyarrow as pa
 
-from ..packs.metrics import ACCURACY
+from ..packs.metrics import ACCURACY, SHARED_HITS
 from ..submissions.formats import PredictionFormat
 from .backend import Backend
-from .blocks import ROWS
+from .blocks import ROWS, weighted_units
 from .metrics import Metrics, binary_metrics, node_metrics, ranking_metrics, shared_metrics
 
 
@@ -31,6 +31,29 @@ def measure_pairs(
 ) -> Metrics:
     """Every positive of a block against every negative of it."""
     return binary_metrics(scores, rows["label"].to_numpy(), blocks, _count(blocks), backend)
+
+
+def measure_pairs_of_grid(
+    scores: np.ndarray, rows: pa.Table, blocks: np.ndarray, backend: Backend
+) -> Metrics:
+    """The same, and Hits@K within each block, which is a graph."""
+    order, labels = np.argsort(blocks, kind="stable"), rows["label"].to_numpy()
+    each = [
+        shared_metrics(scores[own], labels[own], np.zeros_like(own), 1, backend)
+        for own in np.split(order, np.cumsum(np.bincount(blocks))[:-1])
+    ]
+    hits = {m.name: np.concatenate([one[m.name] for one in each]) for m in SHARED_HITS.values()}
+    return measure_pairs(scores, rows, blocks, backend) | hits
+
+
+def measure_pairs_of_one_graph(
+    scores: np.ndarray, rows: pa.Table, blocks: np.ndarray, backend: Backend
+) -> Metrics:
+    """The same, and Hits@K of all the positives among all the negatives, as papers give it."""
+    whole = measure_shared_negatives(scores, rows, blocks, backend)
+    # Weighted here, since returning `ROWS` would also weight AU-ROC and AP.
+    hits = {m.name: weighted_units(whole[m.name], whole[ROWS]) for m in SHARED_HITS.values()}
+    return measure_pairs(scores, rows, blocks, backend) | hits
 
 
 def measure_groups(

@@ -18,6 +18,8 @@ HITS_AT_10 = Metric("hits@10", "Hits@10")
 HITS_AT_20 = Metric("hits@20", "Hits@20")
 HITS_AT_50 = Metric("hits@50", "Hits@50")
 HITS_AT_100 = Metric("hits@100", "Hits@100")
+SHARED_HITS = {20: HITS_AT_20, 50: HITS_AT_50, 100: HITS_AT_100}
+"""By K: those for which every positive meets the same negatives."""
 ACCURACY = Metric("accuracy", "Accuracy")
 MACRO_F1 = Metric("macro_f1", "Macro F1")
 

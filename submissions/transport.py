@@ -23,7 +23,9 @@ class Transport:
         self.server = server
         self._patience = patience
         self._http = httpx2.Client(
-            base_url=f"{server}/api/v1", timeout=httpx2.Timeout(120, connect=10)
+            base_url=f"{server}/api/v1",
+            timeout=httpx2.Timeout(120, connect=10),
+            headers={"User-Agent": "linkboard"},  # without it, a server takes this for version 0.1
         )
         self._has_answered = False
 

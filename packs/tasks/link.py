@@ -1,9 +1,10 @@
 """Static link prediction: tell a graph's held-out links from pairs that are not linked."""
 
+from dataclasses import replace
 from functools import partial
 
 from ..description import graph_facts
-from ..metrics import AP, AUROC, HITS_AT_10, HITS_AT_20, HITS_AT_50, HITS_AT_100, MRR
+from ..metrics import AP, AUROC, HITS_AT_10, MRR, SHARED_HITS
 from .records import OFFICIAL, Code, Task, Track
 
 pair_track = partial(Track, metrics=(AUROC, AP), measure=Code("evaluation.tracks:measure_pairs"))
@@ -17,7 +18,7 @@ OWN_NEGATIVES = Track(
 SHARED_NEGATIVES = Track(
     OFFICIAL,
     "Each link is ranked among all the negatives of its benchmark. For Hits@K a tie is a miss.",
-    (HITS_AT_20, HITS_AT_50, HITS_AT_100, MRR, AUROC),
+    (*SHARED_HITS.values(), MRR, AUROC),
     Code("evaluation.tracks:measure_shared_negatives"),
 )
 PAIR_AUDIT_NOTE = (
@@ -40,13 +41,18 @@ TASK = Task(
     streams=False,
     predictions=Code("submissions.values:Scores"),
     tracks=(
-        RANDOM,
+        replace(
+            RANDOM,
+            metrics=(*RANDOM.metrics, *SHARED_HITS.values()),
+            measure=Code("evaluation.tracks:measure_pairs_of_grid"),
+            measure_one_graph=Code("evaluation.tracks:measure_pairs_of_one_graph"),
+        ),
         pair_track("degree", "Negatives have the same training degrees as the positives."),
     ),
     official=(OWN_NEGATIVES, SHARED_NEGATIVES),
     baselines=(
         *("adamic-adar", "degree", "common-neighbours", "feature-cosine", "oracle"),
-        *("mlp", "hnn", "gcn", "hgcn", "gat"),
+        *("mlp", "hnn", "gcn", "hgcn", "gat", "ncn"),
     ),
     oracle=Code("baselines.oracle:Links"),
     ceiling="ceiling on random",

@@ -47,6 +47,8 @@ class Track:
     rows: Rows | None = None
     """By default, those whose `track` is this one's name."""
     counts_ties: bool = True
+    measure_one_graph: Code | None = None
+    """In place of `measure` where blocks only share out one graph, whose own score is wanted."""
     slices: Mapping[str, Rows] = field(default_factory=dict)
     """Rows apart from the track's own, with blocks of their own, that are measured like it."""
 

@@ -13,6 +13,7 @@ from ...evaluation.backend import choose_backend
 from ...evaluation.blocks import BlockScores
 from ...evaluation.scorer import resolve_part, score_blocks
 from ...evaluation.summary import summarise
+from ...packs.metrics import SHARED_HITS
 from ...packs.pack import Pack
 from ...packs.progress import Progress
 from ...submissions.predictions import read_predictions
@@ -77,6 +78,8 @@ def _restore_scores(
     """A closed board never changes, so only values that give its own figures are written again."""
     for part, blocks in scores.items():
         kept = (row.final_report if part == "private" else row.report) or {}
+        newer = [key for key in blocks.measures() if key[1] not in kept["tracks"].get(key[0], ())]
+        blocks = BlockScores({key: runs for key, runs in blocks.values.items() if key not in newer})
         if summarise(pack, blocks, "test", part, "").tracks != kept["tracks"]:
             raise LinkboardError(
                 f"{pack.ref} is closed, and this scorer would change the scores of {row.id}, so "
@@ -95,7 +98,9 @@ def _reject(services: Services, claim: Claim, reason: str) -> None:
 def _fingerprint(scores: BlockScores) -> str:
     """Of the served results, so it ignores the private part, the file's form and rescaling."""
     digest = hashlib.sha256()
-    for key in sorted(scores.values):
+    # Left out so that a copy also matches an entry that was scored before there was Hits@K.
+    hits = {metric.name for metric in SHARED_HITS.values()}
+    for key in sorted(key for key in scores.values if key[1] not in hits):
         digest.update(np.nan_to_num(scores.values[key], nan=-1).tobytes())
     return digest.hexdigest()
 

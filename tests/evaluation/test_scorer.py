@@ -1,15 +1,21 @@
 import subprocess
 import sys
+from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import linkboard
 from linkboard.errors import InputError, SealedError
 from linkboard.evaluation.blocks import BlockScores
 from linkboard.evaluation.scorer import score_blocks
+from linkboard.generators.hypnf.build import generate
 from tests.evaluation.references import binary_reference, ranking_reference
-from tests.generators.making import random_events, stream_of
+from tests.generators.making import random_events, spec, stream_of
+from tests.support.peers import ogb_evaluator
+
+evaluator = cache(ogb_evaluator)
 
 
 @pytest.fixture(scope="module")
@@ -32,14 +38,40 @@ def reference(track, rows):
     return binary_reference(*columns).drop(columns="ties")
 
 
+def ogb_hits(rows):
+    scores = {"y_pred_pos": rows["score"][rows["label"] == 1].to_numpy()}
+    scores["y_pred_neg"] = rows["score"][rows["label"] == 0].to_numpy()
+    graphs = {"hits@20": "ogbl-ddi", "hits@50": "ogbl-collab", "hits@100": "ogbl-ppa"}
+    return pd.Series({name: evaluator(graph).eval(scores)[name] for name, graph in graphs.items()})
+
+
 @pytest.mark.parametrize(("part", "precision"), [("public", 5.1e-5), ("private", 1e-12)])
 def test_each_part_of_a_hidden_pack_equals_scikit_learn(link_pack, part, precision):
     report = linkboard.evaluate(link_pack, noise(link_pack), part=part)
     for track, rows in scored(link_pack, noise(link_pack)).query("part == @part").groupby("track"):
         expected = dict(reference(track, rows).mean())
+        if track == "random":
+            expected |= dict(rows.groupby("block").apply(ogb_hits).mean())
         assert report.tracks[track] == pytest.approx(expected, abs=precision)
     assert report.headline.value == report.tracks["random"]["auroc"]
     assert (report.headline.value == round(report.headline.value, 4)) == (part == "public")
+
+
+@pytest.mark.parametrize(
+    ("part", "precision"), [("public", 5.1e-5), ("private", 1e-12), ("all", 1e-12)]
+)
+def test_hits_on_one_graph_is_ogbs_over_all_the_rows_of_a_part(tmp_path, part, precision):
+    pack = generate(spec(nodes=1111), tmp_path)
+    runs = noise(pack, 2) + pack.graph(0).targets("test")[:, None]
+    report, expected = linkboard.evaluate(pack, runs, part=part), []
+    for run in runs.T:
+        rows = scored(pack, run).query("track == 'random'")
+        rows = rows if part == "all" else rows[rows["part"] == part]
+        assert rows["block"].nunique() == 20
+        expected.append({**reference("random", rows).mean(), **ogb_hits(rows)})
+    expected = dict(pd.DataFrame(expected).mean())
+    assert report.tracks["random"] == pytest.approx(expected, abs=precision)
+    assert 0 < expected["hits@20"] < expected["hits@100"] < 1
 
 
 def test_node_accuracy_is_the_mean_over_graphs(node_pack):

@@ -3,30 +3,42 @@
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
 from pathlib import Path
 
+import pandas as pd
 import pytest
+from sqlalchemy import update
 
 import linkboard
+from linkboard.service.domain.rescoring import queue_rescoring
+from linkboard.service.infra.db.tables import BlocksRow
 from linkboard.service.jobs.worker import working
 from tests.support.hub import serving
 from tests.support.predictions import guesses
-from tests.support.site import Site, open_services
+from tests.support.site import Site, api_path, open_services, page_path
 
 COMMIT = "32560ca"
 ROOT = Path(__file__).parents[2]
 
 USE_THE_CLIENT = """
-import linkboard
+import contextlib, io, linkboard
 client = linkboard.Client(url)
 client.signup("old lab")
 pack = linkboard.load(ref, url)
 first, second = (client.submit(pack, path, method) for method, path in files.items())
 client.update(first.id, description="changed")
+from linkboard.cli import views
+with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO(), "utf-8")) as printed:
+    views.show_submission(first, url)
+    views.show_comparison(client.compare(ref, first.id, second.id))
+    views.show_board(client.leaderboard(ref))
 result = {
+    "id": first.id,
+    "printed": printed.buffer.getvalue().decode(),
     "names": linkboard.__all__,
     "packs": [pack.ref for pack in client.packs()],
     "digest": client.describe(ref).digest,
@@ -83,12 +95,28 @@ def files(tiny, tmp_path_factory):
     return {method: str(folder / f"{method}.csv") for method in ("good", "poor")}
 
 
+@pytest.fixture(scope="module")
+def first_home(first_release, tiny, files, tmp_path_factory):
+    home, folder = tmp_path_factory.mktemp("home"), str(tiny.store.public.parent)
+    return home, first_release(MAKE_A_HOME, home=str(home), folder=folder, files=files)
+
+
+@pytest.fixture
+def made(first_home, tmp_path):
+    """What the first release stored in a home, of which `tmp_path` is a copy."""
+    shutil.copytree(first_home[0], tmp_path, dirs_exist_ok=True)
+    return first_home[1]
+
+
 def test_its_client_works_against_this_server(first_release, plain_site, tiny, tiny_next, files):
     plain_site.add(tiny)
     plain_site.add(tiny_next)  # of a kind that it cannot read
     with serving(plain_site.app) as url, working(plain_site.services, ["score"]):
         assert len(linkboard.Client(url).packs()) == 2
         seen = first_release(USE_THE_CLIENT, url=url, ref=tiny.ref, files=files)
+        today = linkboard.Client(url).compare(tiny.ref, seen["id"], seen["id"])
+    assert "hits@20" in [difference.metric for difference in today.tracks]
+    assert "AU-ROC" in seen["printed"]
     scores = {name: linkboard.evaluate(tiny, path).headline.value for name, path in files.items()}
     assert set(seen["names"]) <= set(linkboard.__all__)
     assert (seen["packs"], seen["digest"], seen["board"]) == ([tiny.ref], tiny.digest, scores)
@@ -97,12 +125,37 @@ def test_its_client_works_against_this_server(first_release, plain_site, tiny, t
     assert "old lab" in seen["csv"]
 
 
-def test_a_home_that_it_made_opens_and_carries_on(first_release, tiny, files, tmp_path):
-    folder = str(tiny.store.public.parent)
-    made = first_release(MAKE_A_HOME, home=str(tmp_path), folder=folder, files=files)
+def test_a_home_that_it_made_opens_and_carries_on(made, tiny, tmp_path):
     site = Site(open_services(home=tmp_path))
     site.work()
     assert site.methods(tiny) == ["good", "poor"]
     headline = site.entry(made["scored"]["id"], made["token"])["report"]["headline"]
     assert headline["value"] == made["scored"]["report"]["headline"]["value"]
     assert site.entry(made["waiting"], made["token"])["status"] == "scored"
+
+
+def test_its_entries_stand_beside_those_that_have_hits(made, tiny, files, tmp_path):
+    old, site = made["scored"]["id"], Site(open_services(home=tmp_path))
+    site.work()
+    copy = site.enter(tiny, site.sign_up("copier"), files["good"], "copy")
+    assert [flag["kind"] for flag in copy["flags"]] == ["identical"]
+    assert site.methods(tiny, sort="random.hits@20") == ["copy", "poor", "good"]
+    for pair in ((old, copy["id"]), (copy["id"], old)):
+        compared = site.get(f"{api_path(tiny)}/compare", a=pair[0], b=pair[1]).json["tracks"]
+        assert {difference["metric"] for difference in compared} == {"auroc", "ap"}
+        assert site.get(f"{page_path(tiny)}/compare", entry=pair).status_code == 200
+    assert "Hits@20" in site.get(page_path(tiny)).text
+    assert "Hits@20" in site.get(f"/submissions/{copy['id']}").text
+    assert site.get(f"/submissions/{old}").status_code == 200
+    table = pd.read_csv(io.StringIO(site.get(f"{api_path(tiny)}/leaderboard.csv").text))
+    assert table["method"][table["random_hits@20"].isna()].tolist() == ["good"]
+    assert "-- & -- & --" in site.get(f"{api_path(tiny)}/leaderboard.tex").text
+    # Once closed, its damaged scores can be repaired, and it gains nothing by that.
+    site.close(tiny)
+    closed = site.board(tiny)
+    with site.services.db.write() as session:
+        session.execute(update(BlocksRow).filter_by(submission_id=old).values(content=b"damaged"))
+    queue_rescoring(site.services, None)
+    site.work()
+    assert [job.status for job in site.jobs(kind="rescore")] == ["done"]
+    assert Site(site.services).board(tiny) == closed

@@ -1,7 +1,8 @@
-"""Training one network on one graph, by the HypNF paper's recipe."""
+"""Training one network on one graph."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 
 import numpy as np
 import pandas as pd
@@ -15,15 +16,18 @@ from ...training import Training
 from ..seeding import seeded
 from ..selection import EarlyStopping
 from .layers import Inputs
+from .ncn import NcnTrainer
 from .network import Decoder, MakeModule, Network, OwnNetwork
 from .tasks import LinkTask, NodeTask
 
-EPOCHS = 5000
-PATIENCE = 100
 LEARNING_RATE = 0.01
 
 
 class Trainer:
+    """The HypNF paper's recipe."""
+
+    epochs, patience = 5000, 100
+
     def __init__(
         self, model: str | MakeModule, graph: Graph, device: torch.device, config: str = "default"
     ) -> None:
@@ -54,6 +58,9 @@ class Trainer:
             output = self.network(self.inputs)
             return self.task.quality(self.network, output), output
 
+    def predict(self, output: Tensor, queries: pd.DataFrame) -> np.ndarray:
+        return self.task.predict(self.network, output, queries)
+
 
 class TrainedNetwork:
     """A model for `linkboard.run`, which predicts with the epoch that was best on validation."""
@@ -65,24 +72,27 @@ class TrainedNetwork:
         self._name = model if isinstance(model, str) else "the module"
 
     def fit(self, graph: Graph) -> None:
-        device = torch_device(self._training.device)
-        stopping = EarlyStopping(self._training.epochs or EPOCHS, PATIENCE)
+        device, config = torch_device(self._training.device), self._training.config
         with _one_thread(), seeded(device, self._seed, graph.index) as rng:
-            self._trainer = trainer = Trainer(self._model, graph, device, self._training.config)
+            self._trainer = trainer = (
+                NcnTrainer(graph, device, config)
+                if self._model == "ncn"
+                else Trainer(self._model, graph, device, config)
+            )
+            stopping = EarlyStopping(self._training.epochs or trainer.epochs, trainer.patience)
             while not stopping.done:
                 quality, output = trainer.epoch(rng)
                 if stopping.record(quality):
-                    self._best, curvature = output, trainer.network.log_c.detach().clone()
+                    self._best, weights = output, deepcopy(trainer.network.state_dict())
                 self._progress(
                     f"Training {self._name}, epochs", stopping.epoch, stopping.last_epoch
                 )
         stopping.require_best(self._name)
-        with torch.no_grad():
-            trainer.network.log_c.copy_(curvature)  # all that the decoder adds to the output
+        trainer.network.load_state_dict(weights)  # the decoder has some of its own
 
     def predict(self, queries: pd.DataFrame) -> np.ndarray:
         with _one_thread(), torch.no_grad():
-            return self._trainer.task.predict(self._trainer.network, self._best, queries)
+            return self._trainer.predict(self._best, queries)
 
 
 @contextmanager

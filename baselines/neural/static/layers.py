@@ -30,8 +30,8 @@ class Inputs:
         looped = graph.adjacency() + identity
         target, source = looped.nonzero()
         return cls(
-            SparseRows(identity if graph.features is None else graph.features, device),
-            SparseRows(looped, device),
+            SparseRows.normalised(identity if graph.features is None else graph.features, device),
+            SparseRows.normalised(looped, device),
             torch.from_numpy(np.stack([source, target]).astype(np.int64)).to(device),
         )
 

@@ -51,8 +51,9 @@ class OwnNetwork(Decoder):
     def __init__(self, make_module: MakeModule, graph: Graph) -> None:
         super().__init__()
         data, self.classes = graph.to_pyg(), graph.num_classes
-        self.register_buffer("x", torch.eye(graph.num_nodes) if data.x is None else data.x)
-        self.register_buffer("edge_index", data.edge_index)
+        features = torch.eye(graph.num_nodes) if data.x is None else data.x
+        self.register_buffer("x", features, persistent=False)
+        self.register_buffer("edge_index", data.edge_index, persistent=False)
         self.module = make_module(self.x.shape[1], self.classes or WIDTH)
 
     def forward(self, inputs: Inputs) -> Tensor:

@@ -12,16 +12,21 @@ from ....packs.pyg import sparse_tensor
 
 
 class SparseRows:
-    """A row-normalised matrix. torch would transpose it again in every backward pass."""
+    """Kept with its transpose, which torch would make again in every backward pass."""
 
     def __init__(self, matrix: sp.csr_array, device: torch.device) -> None:
-        lengths = abs(matrix).sum(axis=1)
-        rows = sp.csr_array(sp.diags_array(1 / np.where(lengths > 0, lengths, 1)) @ matrix)
-        rows.sort_indices()
+        rows = matrix.sorted_indices()
         self.shape = rows.shape
         self._rows = _narrowed(sparse_tensor(rows)).to(device)
         self._columns = _narrowed(sparse_tensor(rows.T.tocsr())).to(device)
         self._by_column = torch.from_numpy(np.argsort(rows.indices, kind="stable")).to(device)
+
+    @classmethod
+    def normalised(cls, matrix: sp.csr_array, device: torch.device) -> "SparseRows":
+        """With the absolute values of each row adding up to 1."""
+        lengths = abs(matrix).sum(axis=1)
+        scales = sp.diags_array(1 / np.where(lengths > 0, lengths, 1))
+        return cls(sp.csr_array(scales @ matrix), device)
 
     def __matmul__(self, dense: Tensor) -> Tensor:
         return _Product.apply(dense, self._rows, self._columns)

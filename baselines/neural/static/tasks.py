@@ -14,20 +14,29 @@ from .network import Decoder
 _REDRAWS = 32
 
 
-class LinkTask:
-    def __init__(self, graph: Graph, device: torch.device) -> None:
-        self._device, self._nodes = device, graph.num_nodes
+class TrainingPairs:
+    def __init__(self, graph: Graph) -> None:
         adjacency = graph.adjacency()
         adjacency.sort_indices()
         self._links = adjacency.indptr.astype(np.int64), adjacency.indices.astype(np.int64)
         self._pairs = np.tile(graph.edges.T, 2)  # the links, then room for as many negatives
+
+    def draw(self, rng: np.random.Generator) -> np.ndarray:
+        """Two rows of ends: the training links, and then as many new pairs that are not."""
+        _draw_negatives(self._pairs, *self._links, rng)
+        return self._pairs
+
+
+class LinkTask:
+    def __init__(self, graph: Graph, device: torch.device) -> None:
+        self._device, self._pairs = device, TrainingPairs(graph)
         self._labels = (torch.arange(2 * len(graph.edges)) < len(graph.edges)).float().to(device)
         self._validation = LinkValidation(graph)
         self._validation_pairs = self._ends(self._validation.queries)
 
     def loss(self, network: Decoder, points: Tensor, rng: np.random.Generator) -> Tensor:
-        _draw_negatives(self._pairs, *self._links, rng)
-        logits = network.link_logits(points, torch.from_numpy(self._pairs).to(self._device))
+        pairs = torch.from_numpy(self._pairs.draw(rng)).to(self._device)
+        logits = network.link_logits(points, pairs)
         # The recipe adds the positives' mean to the negatives', which sets weight decay's share.
         return 2 * functional.binary_cross_entropy_with_logits(logits, self._labels)
 

@@ -33,7 +33,7 @@ def features():
     )
     dense[3] = 0
     normalised = dense / np.maximum(np.abs(dense).sum(1, keepdims=True), 1e-9)
-    return SparseRows(sp.csr_array(dense), CPU), torch.tensor(normalised).float()
+    return SparseRows.normalised(sp.csr_array(dense), CPU), torch.tensor(normalised).float()
 
 
 def looped_links(nodes=30):

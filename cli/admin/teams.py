@@ -67,12 +67,11 @@ def hide(
     as_json: AsJson = False,
 ) -> None:
     """Take an entry off the board."""
-    if bool(reason.strip()) == undo:
-        raise InputError("Give either --reason TEXT or --undo.")
+    why = _reason_unless_undone(reason, undo)
     services = open_services(home)
     from ...service.domain.entry_changes import hide_entry
 
-    hide_entry(services, submission_id, reason.strip() or None)
+    hide_entry(services, submission_id, why)
     text = f"{submission_id} is {'shown again' if undo else 'hidden'}."
     print_result({"id": submission_id, "hidden": not undo}, text, as_json)
 
@@ -86,12 +85,11 @@ def ban(
     as_json: AsJson = False,
 ) -> None:
     """Take a team and all its entries off every board, and stop its uploads."""
-    if bool(reason.strip()) == undo:
-        raise InputError("Give either --reason TEXT or --undo.")
+    why = _reason_unless_undone(reason, undo)
     services = open_services(home)
     from ...service.domain.teams import ban_team
 
-    row = ban_team(services, team, reason.strip() or None)
+    row = ban_team(services, team, why)
     text = f"{row.name} is {'back on the boards' if undo else 'off every board'}."
     print_result({"id": row.id, "banned": not undo}, text, as_json)
 
@@ -108,3 +106,9 @@ def free(
 
     member = free_member(services, member_id.strip().lower())
     print_result({"freed": member.id}, f"{member.name} is in no team now.", as_json)
+
+
+def _reason_unless_undone(reason: str, undo: bool) -> str | None:
+    if bool(reason.strip()) == undo:
+        raise InputError("Give either --reason TEXT or --undo.")
+    return reason.strip() or None

@@ -127,3 +127,18 @@ def test_a_static_copy_states_the_quota_that_applied(run, plain_site, tiny):
     plain_site.enter(tiny, plain_site.sign_up("lab"))
     run("admin", "export", "--out", "copy")
     assert "could have 7 files" in Path(f"copy/packs/{tiny.name}/1/about/index.html").read_text()
+
+
+def test_a_member_manages_tokens_and_an_entry_under_review(run, plain_site, tiny):
+    run("signup", "lab")
+    spare = run("token", "--new", "cluster").strip()
+    held = {token["label"]: token["id"] for token in run("token", "--list", "--json")["tokens"]}
+    run("token", "--end", held["cluster"])
+    assert plain_site.get("/api/v1/team", spare).status_code == 401
+    assert "lab@example.org" in run("team", "--contact", "lab@example.org")
+    options = ["--method=m", "--private", "--anonymous-until=2099-01-01", "--no-wait", "--json"]
+    entry = run("submit", tiny.ref, "scores.csv", *options)["id"]
+    link = re.search(r"secret link: \S+?(/submissions/\S+)", run("entry", entry, "--link"))[1]
+    assert plain_site.get(f"/api/v1{link}").json["team"] == "Anonymous"
+    assert run("entry", entry, "--named", "--revoke-link", "--json")["team"] == "lab"
+    assert plain_site.get(link).status_code == 404

@@ -32,7 +32,7 @@ CHECKS = [
 # They take a secret, a file or an id that no random request has. Other tests drive them.
 NEED_MORE_THAN_CHANCE = (
     *("/packs", "/publish", "/supersede", "/suites", "/team/members", "/free"),
-    *("{member_id}", "{token_id}", "/validation", "/upload-check"),
+    *("{member_id}", "{token_id}", "/validation", "PATCH /api/v1/team", "/upload-check"),
 )
 # In this order and after the rest, as they turn the others' replies into refusals.
 LAST = ["freeze", "ranking", "reveal", "release", "close", "hide", "ban", "token", "free", "remove"]

@@ -126,3 +126,24 @@ def test_a_cookie_of_the_first_release_becomes_a_sign_in(plain_site):
 def test_a_form_from_another_site_cannot_replace_the_cookie(plain_site):
     reply = plain_site.call("POST", "/account/signout", headers={"Sec-Fetch-Site": "cross-site"})
     assert (reply.status_code, reply.headers.get("Set-Cookie")) == (403, None)
+
+
+def test_a_host_manages_people_from_afar(plain_site):
+    site, admin = plain_site, plain_site.admin()
+    site.configure(signup="invited")
+    made = site.call("POST", "/api/v1/admin/invitations", admin, json={"label": "for the lab"})
+    details = {"name": "lab", "invitation": made.json["token"]}
+    token = site.call("POST", "/api/v1/teams", json=details).json["token"]
+    for address, status in {"no address": 422, "=lab@example.org": 200}.items():
+        reply = site.call("PATCH", "/api/v1/team", token, json={"contact": address})
+        assert reply.status_code == status
+    assert ",'=lab@example.org," in site.get("/api/v1/admin/teams.csv", admin).text
+    (team,) = site.get("/api/v1/admin/teams", admin).json["teams"]
+    assert team["invited_as"] == "for the lab"
+    site.call("POST", f"/api/v1/admin/members/{team['members'][0]['id']}/free", admin)
+    assert not works(site, token)
+    token = site.call("POST", f"/api/v1/teams/{team['id']}/token", admin).json["token"]
+    assert works(site, token)
+    held = site.get("/api/v1/admin/tokens", admin).json["tokens"]
+    site.call("DELETE", f"/api/v1/admin/tokens/{held[-1]['id']}", admin)
+    assert not works(site, token)

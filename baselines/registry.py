@@ -47,6 +47,7 @@ class Baseline:
         return None
 
 
+_RERANKS = " On a next-link pack it reranks the list of counts, and by default adds to its scores."
 _ALL = (
     Baseline("edgebank", "1 if the pair has ever occurred.", "streams.rules:EdgeBank"),
     Baseline(
@@ -90,7 +91,10 @@ _ALL = (
     Baseline("dyrep", "Recurrent memory, with messages built by attention."),
     Baseline("tgn", "Gated memory, read through attention."),
     Baseline("tgat", "Two layers of temporal attention."),
-    Baseline("cawn", "Causal anonymous walks."),
+    Baseline("cawn", "Causal anonymous walks." + _RERANKS),
+    Baseline("graphmixer", "An MLP-Mixer over a node's latest events."),
+    Baseline("dygformer", "A transformer over both ends' latest events." + _RERANKS),
+    Baseline("tpnet", "Counts of temporal walks, kept as random projections." + _RERANKS),
 )
 BASELINES = {baseline.name: baseline for baseline in _ALL}
 

@@ -3,11 +3,18 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
 from ...errors import PackError
+from ...evaluation.backend import NUMPY
 from ...evaluation.metrics import binary_metrics
+from ...evaluation.ranks import rank_answers
 from ...packs.graph import Graph
 from ...packs.pack import Pack
+from ...submissions.lists import Lists
+
+_VALIDATED_QUERIES = 1000
 
 
 class LinkValidation:
@@ -29,6 +36,29 @@ class LinkValidation:
         count = int(self._blocks.max()) + 1
         metrics = binary_metrics(scores[self._rows], self._labels, self._blocks, count)
         return float(np.nanmean(metrics["auroc"] + metrics["ap"]) / 2)
+
+
+class ListValidation:
+    """MRR on evenly spaced queries, since ranking them all can take longer than an epoch."""
+
+    def __init__(self, pack: Pack) -> None:
+        queries, answers = pack.queries("val"), pack.answers("val")
+        self.queries = queries.iloc[:: -(-len(queries) // _VALIDATED_QUERIES)]
+        slots = pd.Index(self.queries["query_id"]).get_indexer(answers["query_id"])
+        self._slots, self._answers = (
+            slots[slots >= 0],
+            pa.table({"dst": answers["dst"][slots >= 0]}),
+        )
+        self._format = Lists(pack.manifest, "val")
+        # Of a grid, this is one stream.
+        self._format.rule = self._format.rule.model_copy(update={"nodes": [pack.num_nodes]})
+
+    def quality(self, lists: np.ndarray) -> float:
+        """`lists` answer `self.queries`. A model that has diverged gets NaN."""
+        if not np.isfinite(lists["score"][lists["dst"] >= 0]).all():
+            return np.nan
+        ranks = rank_answers(lists, self._slots, self._answers, self._format, NUMPY)
+        return float(np.mean(1 / ranks))
 
 
 @dataclass

@@ -43,11 +43,11 @@ class Counts(StreamModel):
         self._fitted: dict[str, np.ndarray] = {}
 
     def predict(self, queries: pd.DataFrame) -> np.ndarray:
-        self._prepare(self.history.split_of(queries))
+        self.prepare(self.history.split_of(queries))
         return super().predict(queries)
 
     def rank(self, queries: pd.DataFrame) -> np.ndarray:
-        self._prepare(self.history.split_of(queries))
+        self.prepare(self.history.split_of(queries))
         return super().rank(queries)
 
     def score(self, pairs: Pairs) -> np.ndarray:
@@ -103,7 +103,8 @@ class Counts(StreamModel):
             ]
         return self._decayed[index]
 
-    def _prepare(self, split: str) -> None:
+    def prepare(self, split: str) -> None:
+        """Take the weights for `split`, which are fitted on events before it."""
         if split not in self._fitted:
             self._fitted[split] = self._fit(*self._examples(split))
         self.weights = self._fitted[split]

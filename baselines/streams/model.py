@@ -54,9 +54,12 @@ class StreamModel:
         return self.score(pairs)
 
     def rank(self, queries: pd.DataFrame) -> np.ndarray:
-        assert self.lists
         src, time = queries["src"].to_numpy(), queries["time"].to_numpy()
-        known = self.history.known_at(queries)
+        return self.best(src, self.history.known_at(queries), time)
+
+    def best(self, src: np.ndarray, known: np.ndarray, time: np.ndarray) -> np.ndarray:
+        """Each source's list, at any moment of the stream."""
+        assert self.lists
         # With a column that is never listed, `best_of` takes no real candidate for the last.
         dst = distinct_in_rows([*self.shortlist(src, known), np.full((len(src), 1), NOBODY)])
         row, column = np.nonzero(dst != NOBODY)

@@ -30,7 +30,10 @@ TASK = Task(
         ),
     ),
     contrast=("all", "repeated", "new", "new-node"),
-    baselines=("heuristic", "counts", "recency", "edgebank", "edgebank-tw", "poptrack", "oracle"),
+    baselines=(
+        *("heuristic", "counts", "recency", "edgebank", "edgebank-tw", "poptrack", "oracle"),
+        *("jodie", "dyrep", "tgn", "tgat", "cawn", "graphmixer", "dygformer", "tpnet"),
+    ),
     oracle=Code("baselines.oracle:Streams"),
     importer=Code("generators.imports.streams:import_next_link"),
     import_options=(

@@ -39,7 +39,7 @@ TASK = Task(
     baselines=(
         *("edgebank-tw", "edgebank", "recency", "poptrack", "oracle"),
         *("counts", "heuristic", "never-seen", "node-recency"),
-        *("jodie", "dyrep", "tgn", "tgat", "cawn"),
+        *("jodie", "dyrep", "tgn", "tgat", "cawn", "graphmixer", "dygformer", "tpnet"),
     ),
     oracle=Code("baselines.oracle:Streams"),
     ceiling=None,  # true probabilities are not the best answer to harder negatives

@@ -6,14 +6,17 @@ from torch import Tensor, nn
 
 from ....evaluation.compiled import kernel
 from ....generators.sampling import NONE
+from ...streams.model import Pairs
 from .config import Config
-from .model import TemporalModel
+from .model import Moments, TemporalModel
 from .timeline import Timeline
 
 HOPS = 2
 
 
 class Cawn(TemporalModel):
+    encodes_pairs = True
+
     def __init__(self, timeline: Timeline, config: Config) -> None:
         super().__init__(timeline, config)
         width = config.width
@@ -22,11 +25,10 @@ class Cawn(TemporalModel):
         self.cell = nn.GRUCell(width, width)
         self.summary = nn.Sequential(nn.Linear(width, width), nn.ReLU())
 
-    def embed_pairs(self, src: np.ndarray, dst: np.ndarray, time: np.ndarray) -> tuple[Tensor, ...]:
-        """An end's embedding depends on the other end, so nothing is shared between queries."""
-        roots, count = np.concatenate([src, dst]), self.config.neighbours
+    def embed_pairs(self, pairs: Pairs) -> tuple[Tensor, ...]:
+        (roots, known, time), count = Moments.of_ends(pairs), self.config.neighbours
         offset = float(torch.rand(())) if self.training else 0.5
-        walks = self.index.walks(roots, self.known, count, HOPS, offset)
+        walks = self.index.walks(roots, known, count, HOPS, offset)
         starts = np.broadcast_to(roots[:, None, None], (len(roots), count, 1))
         visited = np.concatenate([starts, np.where(walks.real, walks.node, NONE)], axis=2)
         counts = self.tensor(self.anonymise(visited))
@@ -34,7 +36,7 @@ class Cawn(TemporalModel):
         # All of an end's walks start alike, so their first step is taken once.
         state = self.cell(self.position(counts[:, 0, 0]) + self.identity(roots))
         state = state.repeat_interleave(count, dim=0)
-        now = np.repeat(np.tile(time, 2), count)
+        now = np.repeat(time, count)
         for hop in range(HOPS):
             real, nodes, events, sent = (column[:, :, hop].ravel() for column in walks)
             then = self.timeline.time[events]

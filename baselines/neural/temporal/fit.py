@@ -1,6 +1,6 @@
 """Training a temporal model epoch by epoch, from a checkpoint if there is one."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,58 +13,78 @@ from ....packs.pack import Pack
 from ....packs.progress import Progress, silent
 from ...training import Training
 from ..seeding import seeded
-from ..selection import EarlyStopping, LinkValidation
+from ..selection import EarlyStopping, LinkValidation, ListValidation
 from .cawn import Cawn
-from .config import Config, config_for
-from .loop import Forecaster, train_epoch
+from .config import config_for
+from .dygformer import DyGFormer
+from .loop import Forecaster, Objective, train_epoch
 from .memory import DyRep, Jodie, Tgn
+from .mixer import GraphMixer
 from .model import TemporalModel
+from .pair_scoring import PairScoring
+from .ranking import Ranking
+from .reranking import Reranking
 from .tgat import Tgat
 from .timeline import Timeline
+from .tpnet import TpNet
 
-MODELS: dict[str, Callable[[Timeline, Config], TemporalModel]] = {
+MODELS: dict[str, type[TemporalModel]] = {
     "jodie": Jodie,
     "dyrep": DyRep,
     "tgat": Tgat,
     "tgn": Tgn,
     "cawn": Cawn,
+    "graphmixer": GraphMixer,
+    "dygformer": DyGFormer,
+    "tpnet": TpNet,
 }
 
 
 def trained_model(
     name: str, training: Training, pack: Pack, seed: int, progress: Progress = silent
 ) -> Forecaster:
-    device, config = torch_device(training.device), config_for(name, training.config)
+    reranks = MODELS[name].encodes_pairs and pack.manifest.lists is not None
+    device, config = torch_device(training.device), config_for(name, training.config, reranks)
     config = replace(config, epochs=training.epochs or config.epochs)
     with seeded(device, seed):
         model = MODELS[name](Timeline.of(pack), config).to(device)
-    fit(model, pack, seed, training.checkpoint(pack.digest, name, seed), progress)
-    return Forecaster(model, pack.manifest)
+    objective = objective_for(model, pack)
+    work = (pack.digest, pack.store.graph, name, seed)
+    fit(objective, pack, seed, training.checkpoint(*work), progress)
+    return Forecaster(objective, pack.manifest)
+
+
+def objective_for(model: TemporalModel, pack: Pack) -> Objective:
+    if pack.manifest.lists is None:
+        return PairScoring(model)
+    return Reranking(model, pack) if model.encodes_pairs else Ranking(model, pack)
 
 
 def fit(
-    model: TemporalModel,
+    objective: Objective,
     pack: Pack,
     seed: int,
     checkpoint: Path | None = None,
     progress: Progress = silent,
 ) -> None:
-    """Leave `model` with the weights of the epoch that was best on validation."""
+    """Leave the model with the weights of the epoch that was best on validation."""
+    model = objective.model
     name, config = type(model).__name__.lower(), model.config
     optimiser = torch.optim.Adam(model.parameters(), config.learning_rate, fused=True)
     stopping = EarlyStopping(config.epochs, config.patience)
-    validation = LinkValidation(pack)
+    validation = ListValidation(pack) if pack.manifest.lists else LinkValidation(pack)
     best: dict[str, np.ndarray] = {}
     if kept := load_arrays(checkpoint):
         best = _resume(kept, model, optimiser, stopping)
     while not stopping.done:
         so_far = f", best validation {stopping.best:.3f}" * bool(best)
         label = f"Training {name}, seed {seed}, epoch {stopping.epoch + 1}{so_far}"
+        optimiser.param_groups[0]["lr"] = config.learning_rate * config.slowing**stopping.epoch
         # Seeding each epoch by itself makes a resumed run the same as an unbroken one.
         with seeded(model.edge_features.device, seed, stopping.epoch + 1) as rng:
-            train_epoch(model, optimiser, rng, label, progress)
-        scores = Forecaster(model, pack.manifest).log_odds("val", validation.queries)
-        if stopping.record(validation.quality(scores)):
+            train_epoch(objective, optimiser, rng, label, progress)
+        answers = Forecaster(objective, pack.manifest).answer("val", validation.queries)
+        if stopping.record(validation.quality(answers)):
             best = _arrays("best", model.state_dict())
         save_arrays(checkpoint, best | _snapshot(model, optimiser, stopping))
     stopping.require_best(name)

@@ -40,7 +40,7 @@ class NeighbourIndex:
         return self._contacts(_latest(self._starts, self._event, nodes, before, count))
 
     def walks(
-        self, nodes: np.ndarray, before: int, count: int, hops: int, offset: float
+        self, nodes: np.ndarray, before: np.ndarray, count: int, hops: int, offset: float
     ) -> Contacts:
         """Walks back in time that prefer recent events, of shape (nodes, count, hops).
 
@@ -86,14 +86,14 @@ def _walks(
     log_mass: np.ndarray,
     earlier: np.ndarray,
     roots: np.ndarray,
-    before: int,
+    before: np.ndarray,
     draws: np.ndarray,
 ) -> np.ndarray:
     slots = np.full((len(roots), *draws.shape), NONE)
     log_draws = np.log(draws)
     for row, root in enumerate(roots):
         for walk in range(len(draws)):
-            node, limit = root, before
+            node, limit = root, before[row]
             for hop in range(draws.shape[1]):
                 first = starts[node]
                 known = first_at_least(events[first : starts[node + 1]], limit)

@@ -5,15 +5,19 @@ import torch
 from torch import Tensor, nn
 
 from ....generators.sampling import NONE
+from ....packs.pairs import pair_keys
 from .attention import TemporalAttention
 from .config import Config
-from .model import TemporalModel
+from .model import Moments, TemporalModel
 from .timeline import Timeline
 
 
 class MemoryModel(TemporalModel):
     """As in Rossi et al. (2020), a node's latest event waits as a message and is applied each time
     its memory is read. That is how the updater gets a gradient without seeing what it predicts.
+
+    Where steps are short, `observe` lags. A query then reads the memory as it would be if `observe`
+    had been called at the query's own step.
 
     PyTorch Geometric's `TGNMemory` is not used: it needs whole-number times, and keeps messages in
     a Python loop over nodes.
@@ -33,7 +37,7 @@ class MemoryModel(TemporalModel):
 
     @torch.no_grad()
     def observe(self, stop: int) -> None:
-        events = slice(self.known, stop)
+        events = slice(self.observed, stop)
         latest_first = np.column_stack([self.timeline.src[events], self.timeline.dst[events]])
         latest_first = latest_first.ravel()[::-1]
         nodes, place = np.unique(latest_first, return_index=True)
@@ -49,21 +53,56 @@ class MemoryModel(TemporalModel):
         """The nodes' memories with their waiting messages applied."""
         distinct, rows = np.unique(nodes, return_inverse=True)
         waits = self.waiting[distinct] != NONE
-        events, timeline = self.waiting[distinct] * waits, self.timeline
-        sent = timeline.src[events] == distinct
-        partners = np.where(sent, timeline.dst[events], timeline.src[events])
-        elapsed = timeline.time[events] - timeline.time[self.previous[distinct]]
-        described = self.describe(events, sent & (not timeline.symmetric), elapsed)
-        message = torch.cat([self.message(distinct, partners, events), described], dim=1)
-        updated = self.cell(message, self.rows(self.memory, distinct))
+        updated = self._update(
+            distinct,
+            self.waiting[distinct] * waits,
+            self.previous[distinct],
+            *(self.rows(own, distinct) for own in (self.memory, self.partner_memory)),
+        )
         return self.rows(updated * self.tensor(waits)[:, None], rows)
 
-    def message(self, nodes: np.ndarray, partners: np.ndarray, events: np.ndarray) -> Tensor:
-        """What each node learns of the partner in its waiting event."""
-        return self.rows(self.partner_memory, nodes) + self.identity(partners)
+    def state(self, nodes: np.ndarray, known: np.ndarray) -> Tensor:
+        """The same, and then each node's latest known event that has not been observed."""
+        if known.max() <= self.observed:
+            return self.recall(nodes) + self.identity(nodes)
+        flat = nodes.ravel()
+        latest = self.index.latest(flat, np.broadcast_to(known, nodes.shape).ravel(), 1)
+        news = np.flatnonzero(latest.real & (latest.event >= self.observed))
+        events, partners = latest.event[news, 0], latest.node[news, 0]
+        _, first, again = np.unique(
+            pair_keys(flat[news], events), return_index=True, return_inverse=True
+        )
+        informed, events, partners = flat[news][first], events[first], partners[first]
+        distinct, rows = np.unique(np.append(flat, partners), return_inverse=True)
+        states = self.recall(distinct)
+        if len(news):
+            previous = np.where(self.waiting[informed] == NONE, events, self.waiting[informed])
+            own, heard = self.rows(states, rows[news][first]), self.rows(states, rows[len(flat) :])
+            states = torch.cat([states, self._update(informed, events, previous, own, heard)])
+            rows[news] = len(distinct) + again
+        return self.rows(states, rows[: len(flat)].reshape(nodes.shape)) + self.identity(nodes)
 
-    def embed(self, nodes: np.ndarray, times: np.ndarray) -> Tensor:
-        return self.recall(nodes) + self.identity(nodes)
+    def message(self, heard: Tensor, partners: np.ndarray, events: np.ndarray) -> Tensor:
+        """What a node learns of its partner in an event, whose memory is `heard`."""
+        return heard + self.identity(partners)
+
+    def embed(self, moments: Moments) -> Tensor:
+        return self.state(moments.node, moments.known)
+
+    def _update(
+        self,
+        nodes: np.ndarray,
+        events: np.ndarray,
+        previous: np.ndarray,
+        own: Tensor,
+        heard: Tensor,
+    ) -> Tensor:
+        timeline = self.timeline
+        sent = timeline.src[events] == nodes
+        partners = np.where(sent, timeline.dst[events], timeline.src[events])
+        elapsed = timeline.time[events] - timeline.time[previous]
+        described = self.describe(events, sent & (not timeline.symmetric), elapsed)
+        return self.cell(torch.cat([self.message(heard, partners, events), described], dim=1), own)
 
 
 class Jodie(MemoryModel):
@@ -73,9 +112,10 @@ class Jodie(MemoryModel):
         super().__init__(timeline, config, nn.RNNCell)
         self.drift = nn.Linear(1, config.width)
 
-    def embed(self, nodes: np.ndarray, times: np.ndarray) -> Tensor:
-        idle = times - self.timeline.time[np.maximum(self.waiting[nodes], 0)]
-        return super().embed(nodes, times) * (1 + self.drift(self.clock.age(idle)[:, None]))
+    def embed(self, moments: Moments) -> Tensor:
+        latest = self.index.latest(moments.node, moments.known, 1).event[:, 0]
+        idle = moments.time - self.timeline.time[latest]
+        return super().embed(moments) * (1 + self.drift(self.clock.age(idle)[:, None]))
 
 
 class DyRep(MemoryModel):
@@ -85,10 +125,10 @@ class DyRep(MemoryModel):
         super().__init__(timeline, config, nn.RNNCell)
         self.attention = TemporalAttention(config.width, self.contact_width)
 
-    def message(self, nodes: np.ndarray, partners: np.ndarray, events: np.ndarray) -> Tensor:
+    def message(self, heard: Tensor, partners: np.ndarray, events: np.ndarray) -> Tensor:
         contacts = self.index.latest(partners, events, self.config.neighbours)
         return self.attention(
-            super().message(nodes, partners, events),
+            super().message(heard, partners, events),
             self.rows(self.memory, contacts.node) + self.identity(contacts.node),
             *self.seen_at(contacts, self.timeline.time[events]),
         )
@@ -101,7 +141,8 @@ class Tgn(MemoryModel):
         super().__init__(timeline, config, nn.GRUCell)
         self.attention = TemporalAttention(config.width, self.contact_width)
 
-    def embed(self, nodes: np.ndarray, times: np.ndarray) -> Tensor:
-        contacts = self.index.latest(nodes, np.full(len(nodes), self.known), self.config.neighbours)
-        states = super().embed(np.column_stack([nodes, contacts.node]), times)
+    def embed(self, moments: Moments) -> Tensor:
+        nodes, known, times = moments
+        contacts = self.index.latest(nodes, known, self.config.neighbours)
+        states = self.state(np.column_stack([nodes, contacts.node]), known[:, None])
         return self.attention(states[:, 0], states[:, 1:], *self.seen_at(contacts, times))

@@ -1,28 +1,61 @@
-"""What the five models have in common: their inputs, the decoder, and how they are driven."""
+"""What the models have in common: their inputs, the decoder, and how they are driven."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ...streams.model import Pairs
 from .clock import Clock
 from .config import Config
 from .index import Contacts, NeighbourIndex
 from .timeline import Timeline
 
 
+class Moments(NamedTuple):
+    """Nodes to embed, each with how many events it may know and the time that it is asked for."""
+
+    node: np.ndarray
+    known: np.ndarray
+    time: np.ndarray
+
+    @classmethod
+    def of_ends(cls, pairs: Pairs) -> "Moments":
+        """The sources, and then the destinations."""
+        nodes = np.concatenate([pairs.src, pairs.dst], dtype=np.int64)
+        return cls(nodes, np.tile(pairs.known, 2), np.tile(pairs.time, 2))
+
+    def pieces(self, size: int) -> Iterator["Moments"]:
+        for start in range(0, len(self.node), size):
+            yield Moments(*(column[start : start + size] for column in self))
+
+    def distinct(self) -> tuple["Moments", np.ndarray]:
+        """Each once, to be embedded once; and where each given one is among them."""
+        _, time_rank = np.unique(self.time, return_inverse=True)
+        _, rank = np.unique(time_rank << 32 | self.known, return_inverse=True)
+        _, first, rows = np.unique(self.node << 32 | rank, return_index=True, return_inverse=True)
+        return Moments(*(column[first] for column in self)), rows
+
+
 class TemporalModel(nn.Module):
-    """Scoring reads the events that `observe` has reached, and changes nothing."""
+    """A score reads the first `known` events of its own pair, and changes nothing.
+
+    What a model carries along the stream, such as a memory, moves on only in `observe`.
+    """
 
     edge_features: Tensor
     node_features: Tensor
+    encodes_pairs = False
+    """Whether an end's embedding depends on the other end. If so, there is no `embed`."""
 
-    def __init__(self, timeline: Timeline, config: Config) -> None:
+    def __init__(self, timeline: Timeline, config: Config, extra_width: int = 0) -> None:
+        """`extra_width` is how much wider than `config.width` an end's embedding is."""
         super().__init__()
-        self.timeline, self.config, self.known = timeline, config, 0
-        self.index, self.clock = (
-            NeighbourIndex(timeline),
-            Clock(timeline.in_training or timeline, config),
-        )
+        self.timeline, self.config, self.observed = timeline, config, 0
+        self.index = NeighbourIndex(timeline)
+        self.clock = Clock(timeline.in_training or timeline, config)
         self._readings = {False: (timeline, self.index)}
         if timeline.in_training:
             self._readings[True] = timeline.in_training, NeighbourIndex(timeline.in_training)
@@ -31,33 +64,40 @@ class TemporalModel(nn.Module):
         width, features = config.width, timeline.node_features.shape[1]
         self.contact_width = config.time_width + timeline.edge_features.shape[1] + 1
         self.node_input = nn.Linear(features, width) if features else None
-        self.decoder = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, 1))
+        self.join = nn.Linear(2 * (width + extra_width), width)
+        self.output = nn.Linear(width, 1)
 
-    def forward(self, src: np.ndarray, dst: np.ndarray, time: np.ndarray) -> Tensor:
-        """The log-odds of each query. Nothing here can tell a positive from a negative."""
-        first, second = self.embed_pairs(src, dst, time)
-        logits = self.decoder(torch.cat([first, second], dim=1))
+    def forward(self, pairs: Pairs) -> Tensor:
+        """The log-odds of each pair. Nothing here can tell a positive from a negative."""
+        first, second = self.embed_pairs(pairs)
+        logits = self.output(self.join(torch.cat([first, second], dim=1)).relu())
         if self.timeline.symmetric:
-            logits = (logits + self.decoder(torch.cat([second, first], dim=1))) / 2
+            logits = (logits + self.output(self.join(torch.cat([second, first], dim=1)).relu())) / 2
         return logits[:, 0]
+
+    def decode_all(self, sources: Tensor, candidates: Tensor) -> Tensor:
+        """The decoder on every source with every candidate, with each multiplied only once."""
+        left, right = self.join.weight.chunk(2, dim=1)
+        hidden = (sources @ left.T + self.join.bias)[:, None] + candidates @ right.T
+        return self.output(hidden.relu_())[:, :, 0]
 
     def reset(self) -> None:
         """Go back to the start of the events that may be read now, in training or after it."""
-        self.known = 0
+        self.observed = 0
         timeline, index = self._readings.get(self.training, self._readings[False])
         if timeline is not self.timeline:
             self.timeline, self.index = timeline, index
             self.edge_features = self.tensor(timeline.edge_features)
 
     def observe(self, stop: int) -> None:
-        """Let the events up to `stop` have happened."""
-        self.known = stop
+        """Move on past the events up to `stop`. No later pair knows fewer."""
+        self.observed = stop
 
-    def embed_pairs(self, src: np.ndarray, dst: np.ndarray, time: np.ndarray) -> tuple[Tensor, ...]:
-        nodes, times, rows = distinct_moments(np.concatenate([src, dst]), np.tile(time, 2))
-        return self.rows(self.embed(nodes, times), rows).chunk(2)
+    def embed_pairs(self, pairs: Pairs) -> tuple[Tensor, ...]:
+        moments, rows = Moments.of_ends(pairs).distinct()
+        return self.rows(self.embed(moments), rows).chunk(2)
 
-    def embed(self, nodes: np.ndarray, times: np.ndarray) -> Tensor:
+    def embed(self, moments: Moments) -> Tensor:
         raise NotImplementedError
 
     def identity(self, nodes: np.ndarray) -> Tensor:
@@ -74,21 +114,17 @@ class TemporalModel(nn.Module):
             [self.clock(elapsed), self.rows(self.edge_features, events), direction], -1
         )
 
+    def ages(self, contacts: Contacts, times: np.ndarray) -> np.ndarray:
+        return (times[:, None] - self.timeline.time[contacts.event]) * contacts.real
+
     def seen_at(self, contacts: Contacts, times: np.ndarray) -> tuple[Tensor, Tensor]:
-        """The last two arguments of `TemporalAttention`."""
-        elapsed = (times[:, None] - self.timeline.time[contacts.event]) * contacts.real
-        return self.describe(contacts.event, contacts.sent, elapsed), self.tensor(contacts.real)
+        """The contacts described, and which of them are real."""
+        described = self.describe(contacts.event, contacts.sent, self.ages(contacts, times))
+        return described, self.tensor(contacts.real)
 
     def rows(self, matrix: Tensor, index: np.ndarray) -> Tensor:
         chosen = matrix.index_select(0, self.tensor(index.ravel()))
-        return chosen.view(*index.shape, matrix.shape[1])
+        return chosen.view(*index.shape, *matrix.shape[1:])
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.edge_features.device)
-
-
-def distinct_moments(nodes: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Each (node, time) once, to be embedded once; and where each given one is among them."""
-    moments, rank = np.unique(times, return_inverse=True)
-    keys, rows = np.unique(nodes * len(moments) + rank, return_inverse=True)
-    return keys // len(moments), moments[keys % len(moments)], rows

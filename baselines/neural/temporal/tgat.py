@@ -1,11 +1,10 @@
 """TGAT (Xu et al. 2020): two layers of attention over earlier contacts, and no memory."""
 
-import numpy as np
 from torch import Tensor, nn
 
 from .attention import TemporalAttention
 from .config import Config
-from .model import TemporalModel, distinct_moments
+from .model import Moments, TemporalModel
 from .timeline import Timeline
 
 
@@ -16,21 +15,18 @@ class Tgat(TemporalModel):
             TemporalAttention(config.width, self.contact_width) for _ in range(layers)
         )
 
-    def embed(self, nodes: np.ndarray, times: np.ndarray) -> Tensor:
-        return self._embed(nodes, times, np.full(len(nodes), self.known), len(self.layers))
+    def embed(self, moments: Moments) -> Tensor:
+        return self._embed(moments, len(self.layers))
 
-    def _embed(
-        self, nodes: np.ndarray, times: np.ndarray, before: np.ndarray, depth: int
-    ) -> Tensor:
+    def _embed(self, moments: Moments, depth: int) -> Tensor:
         if not depth:
-            return self.identity(nodes)
-        contacts = self.index.latest(nodes, before, self.config.neighbours)
+            return self.identity(moments.node)
+        contacts = self.index.latest(moments.node, moments.known, self.config.neighbours)
         if depth == 1:
             others = self.identity(contacts.node)
         else:  # a neighbour counts as it was at the time of the contact
-            history = self.index.earlier[contacts.event].ravel()
-            neighbours, history, rows = distinct_moments(contacts.node.ravel(), history)
-            embedded = self._embed(neighbours, self.timeline.time[history], history, depth - 1)
-            others = self.rows(embedded, rows.reshape(contacts.node.shape))
-        own = self._embed(nodes, times, before, depth - 1)
-        return self.layers[depth - 1](own, others, *self.seen_at(contacts, times))
+            known = self.index.earlier[contacts.event].ravel()
+            then, rows = Moments(contacts.node.ravel(), known, self.timeline.time[known]).distinct()
+            others = self.rows(self._embed(then, depth - 1), rows.reshape(contacts.node.shape))
+        own = self._embed(moments, depth - 1)
+        return self.layers[depth - 1](own, others, *self.seen_at(contacts, moments.time))

@@ -10,6 +10,9 @@ from ....packs.stream import read_past_features, visible_splits
 from ...streams.history import EventHistory
 from .config import BATCH
 
+_FEWEST_STEPS = 4
+"""In training, whose first step has no past to learn from."""
+
 
 @dataclass(frozen=True)
 class Timeline:
@@ -25,13 +28,16 @@ class Timeline:
     node_features: np.ndarray
     in_training: "Timeline | None" = None
     """All that training may read, where a protocol reveals further events once it has ended."""
+    round_size: int = 1
+    """About how many events pass before a model observes them. It never does within a step."""
 
     @classmethod
     def of(cls, pack: Pack) -> "Timeline":
         history, splits = EventHistory.of(pack), visible_splits(pack.store)
         bounds, trained = dict(history.bounds), int(history.bounds["val"][0])
-        strict = pack.manifest.protocol == "forecast"
-        bounds["train"] = _training_steps(history.time[:trained], bounds["val"], strict)
+        size = _step_size(history)
+        bounds["train"] = _training_steps(history.time[:trained], size)
+        short_steps = size is not None and np.diff(bounds["val"]).mean() < BATCH / 2
         features = [read_past_features(pack.store), *map(pack.edge_features, splits[1:])]
         parts = [part for part in features if part is not None]
         edges = np.concatenate(parts) if parts else np.empty((len(history.time), 0), np.float32)
@@ -47,14 +53,26 @@ class Timeline:
             bounds,
             _standardised(edges, edges[rows]),
             _standardised(nodes, nodes) / np.sqrt(max(nodes.shape[1], 1), dtype=np.float32),
+            round_size=BATCH if short_steps else 1,
         )
         if history.trained is None:
             return whole
         kept = {
             name: getattr(whole, name)[rows] for name in ("src", "dst", "time", "edge_features")
         }
-        steps = {"train": _training_steps(kept["time"], bounds["val"], strict)}
+        steps = {"train": _training_steps(kept["time"], size)}
         return replace(whole, in_training=replace(whole, **kept, bounds=steps))
+
+    def rounds(self, split: str) -> np.ndarray:
+        """The bounds at which a model observes. The steps between two are scored together."""
+        steps = self.bounds[split]
+        due = np.searchsorted(steps, np.arange(steps[0], steps[-1], self.round_size))
+        return steps[np.unique(np.append(due, len(steps) - 1))]
+
+    def known_in_training(self, events: np.ndarray) -> np.ndarray:
+        """For each training event, how many precede its step."""
+        steps = self.bounds["train"]
+        return steps[np.searchsorted(steps, events, "right") - 1]
 
     @property
     def trained(self) -> int:
@@ -72,12 +90,20 @@ class Timeline:
         return float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0
 
 
-def _training_steps(time: np.ndarray, validation: np.ndarray, strict: bool) -> np.ndarray:
-    """Steps as long as validation's, so that a model trains on a past as stale as it will meet."""
-    size = max(BATCH, int(np.diff(validation).mean())) if strict else BATCH
-    starts = np.arange(0, len(time), size)
-    if strict:
-        starts = np.unique(np.searchsorted(time, time[starts]))  # never split a timestamp
+def _step_size(history: EventHistory) -> int | None:
+    """Validation's, so that a model trains on a past as stale as it will meet; None for batches."""
+    steps, time = history.bounds["val"], history.time
+    if history.manifest.statistics["window"] is None:
+        return None
+    if (time[steps[:-1]] == time[steps[1:] - 1]).all():
+        return 1
+    return max(int(min(np.diff(steps).mean(), steps[0] / _FEWEST_STEPS)), 1)
+
+
+def _training_steps(time: np.ndarray, size: int | None) -> np.ndarray:
+    if size is None:
+        return np.append(np.arange(0, len(time), BATCH), len(time))
+    starts = np.unique(np.searchsorted(time, time[::size]))  # never split a timestamp
     return np.append(starts, len(time))
 
 

@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 
 from linkboard.baselines.neural.temporal.loop import Forecaster
+from linkboard.baselines.neural.temporal.pair_scoring import PairScoring, log_odds
+from linkboard.baselines.streams.model import Pairs
 from linkboard.generators.hypnf.build import generate
 from linkboard.generators.hypnf.spec import Spec
 from linkboard.generators.imports.build import import_pack
@@ -25,7 +27,12 @@ def static_packs(tmp_path_factory):
 
 
 def score_split(model, split, queries):
-    return Forecaster(model, manifest=None).log_odds(split, queries)
+    return Forecaster(PairScoring(model), manifest=None).answer(split, queries)
+
+
+def score_step(model, src, dst, time):
+    """Pairs that know what the model has observed."""
+    return log_odds(model, Pairs(src, dst, np.full(len(src), model.observed), time))
 
 
 def popular_events(count=3000):
@@ -42,10 +49,10 @@ def popular_events(count=3000):
     )
 
 
-def imported(folder, events, protocol="paper", **options):
+def imported(folder, events, protocol="paper", window=None, **options):
     events.to_csv(folder / "events.csv", index=False)
     ranking = {"ranking_negatives": 2} if protocol == "forecast" else {}
-    options = ImportOptions(temporal=TemporalOptions(protocol, **ranking), **options)
+    options = ImportOptions(temporal=TemporalOptions(protocol, window, **ranking), **options)
     return import_pack(folder / "events.csv", folder / "pack", options)[0]
 
 

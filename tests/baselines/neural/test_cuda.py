@@ -9,8 +9,9 @@ from linkboard.baselines.neural.temporal.fit import MODELS
 from linkboard.baselines.neural.temporal.timeline import Timeline
 from linkboard.baselines.registry import run_baseline
 from linkboard.baselines.training import Training
+from tests.generators.making import next_link_of
 
-from .conftest import score_split
+from .conftest import popular_events, score_split
 
 
 @pytest.mark.parametrize("task", ["link", "node"])
@@ -39,3 +40,10 @@ def test_temporal_models_compute_the_same_learn_and_resume(cuda, popular_pack, n
     scores, again = (run_baseline(name, popular_pack, training=training) for _ in range(2))
     assert again == pytest.approx(scores, abs=1e-5)
     assert linkboard.evaluate(popular_pack, scores).tracks["random"]["auroc"] > 0.85
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_temporal_models_learn_to_rank(cuda, name, tmp_path):
+    pack = next_link_of(popular_events(1500), tmp_path, top=20)
+    lists = run_baseline(name, pack, training=Training(epochs=6, device=cuda))
+    assert linkboard.evaluate(pack, lists).headline.value > 0.2

@@ -1,6 +1,7 @@
 """Each model's defining mechanism, shown on a few events, and shown to go when it is removed."""
 
-from functools import partial
+from functools import cache, partial
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -8,10 +9,16 @@ import torch
 
 from linkboard.baselines.neural.temporal.cawn import Cawn
 from linkboard.baselines.neural.temporal.config import Config
-from linkboard.baselines.neural.temporal.loop import replay_until, score_step
+from linkboard.baselines.neural.temporal.dygformer import DyGFormer
+from linkboard.baselines.neural.temporal.loop import replay_until
 from linkboard.baselines.neural.temporal.memory import DyRep, Jodie, MemoryModel, Tgn
+from linkboard.baselines.neural.temporal.mixer import GraphMixer
+from linkboard.baselines.neural.temporal.model import Moments
 from linkboard.baselines.neural.temporal.tgat import Tgat
 from linkboard.baselines.neural.temporal.timeline import Timeline
+from linkboard.baselines.neural.temporal.tpnet import HOPS, TpNet, WalkProjections
+
+from .conftest import score_step
 
 
 def score(kind, steps, query, changed=None, later=1, times=None):
@@ -61,6 +68,16 @@ class CawnWithoutCounts(Cawn):
         return 0 * super().anonymise(visited)
 
 
+class DyGFormerWithoutCounts(DyGFormer):
+    def co_occurrences(self, sequences):
+        return 0 * super().co_occurrences(sequences)
+
+
+class TpNetWithoutWalks(TpNet):
+    def relate(self, *groups):
+        return [0 * features for features in super().relate(*groups)]
+
+
 def projects_in_time(kind):
     return score(kind, [[(0, 1), (2, 3)]], (0, 1)) != score(
         kind, [[(0, 1), (2, 3)]], (0, 1), later=9
@@ -106,6 +123,8 @@ def sees_a_shared_neighbour(kind):
         (remembers_past_its_latest_contacts, Tgn, forgetful(Tgn)),
         (hears_its_neighbours_news, Tgn, TgnWithoutAttention),
         (sees_a_shared_neighbour, Cawn, CawnWithoutCounts),
+        (sees_a_shared_neighbour, DyGFormer, DyGFormerWithoutCounts),
+        (sees_a_shared_neighbour, TpNet, TpNetWithoutWalks),
     ],
 )
 def test_mechanism(mechanism, model, without):
@@ -117,3 +136,65 @@ def test_cawn_ignores_names_and_walks_only_back_in_time():
     steps, renamed = [[(2, 3), (1, 2), (0, 1), (9, 1)]], [[(7, 5), (4, 7), (8, 4), (3, 4)]]
     assert score(Cawn, steps, (0, 9)) == pytest.approx(score(Cawn, renamed, (8, 3)), abs=1e-7)
     assert reaches_two_hops_back_in_time(Cawn)
+
+
+def test_graphmixer_reads_only_the_latest_contacts_with_a_frozen_clock():
+    steps = [[(0, 1)], [(0, 2)], [(3, 4)], [(0, 3)]]
+    assert [matters(GraphMixer, steps, event) for event in range(4)] == [False, True, False, True]
+    clock = GraphMixer(random_timeline(), Config()).clock
+    assert not any(weights.requires_grad for weights in clock.parameters())
+
+
+def random_timeline(events=120, nodes=9):
+    rng = np.random.default_rng(0)
+    src, dst = rng.integers(nodes, size=(2, events))
+    bounds, nothing = {"train": np.arange(0, events + 1, 10)}, np.empty((events, 0), np.float32)
+    time = rng.integers(5, size=events).cumsum()
+    return Timeline(src, dst, time, nodes, False, bounds, nothing, nothing[:nodes])
+
+
+def test_dygformer_counts_each_node_in_both_sequences():
+    sequences = np.random.default_rng(0).integers(5, size=(8, 6))
+    sequences[::3, 4:] = -1
+    counts = DyGFormer(random_timeline(), Config()).co_occurrences(sequences)
+    for found, within in zip(counts, (sequences, np.roll(sequences, 4, axis=0)), strict=True):
+        expected = (sequences[:, :, None] == within[:, None]).sum(axis=2) * (sequences >= 0)
+        assert np.array_equal(found, expected)
+
+
+def test_tpnet_sums_every_walk_back_in_time():
+    timeline, rate = random_timeline(), 0.01
+    walks = WalkProjections(timeline, rate, torch.eye(9))
+    for start in range(0, 120, 10):
+        walks.add(slice(start, start + 10))
+    faded = np.exp(-rate * (timeline.time[-1] - timeline.time))
+
+    @cache
+    def reached(node, hops, before):
+        if not hops:
+            return np.eye(9)[node]
+        return np.zeros(9) + sum(
+            faded[event] * reached(other, hops - 1, event // 10 * 10)
+            for event in range(before)
+            for own, other in permutations((timeline.src[event], timeline.dst[event]))
+            if own == node
+        )
+
+    expected = [[reached(node, hops, 120) for hops in range(HOPS + 1)] for node in range(9)]
+    np.testing.assert_allclose(walks.read(np.arange(9)), expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("kind", [Jodie, Tgn])
+@torch.no_grad()
+def test_a_memory_that_lags_is_read_as_if_it_had_just_observed(kind):
+    model, nodes = kind(random_timeline(), Config()).eval(), np.arange(9)
+
+    def embedded(stops, known):
+        model.reset()
+        for stop in stops:
+            model.observe(stop)
+        return model.embed(Moments(np.resize(nodes, len(known)), known, np.full(len(known), 999)))
+
+    lagging = embedded([2, 6], np.repeat([6, 8, 30], 9))
+    prompt = [embedded(stops, np.full(9, stops[-1])) for stops in ([2, 6], [2, 6, 8], [2, 6, 30])]
+    np.testing.assert_allclose(lagging, torch.cat(prompt), atol=1e-6)

@@ -9,22 +9,25 @@ import linkboard
 from linkboard.baselines.neural.temporal.config import config_for
 from linkboard.baselines.neural.temporal.fit import MODELS
 from linkboard.baselines.neural.temporal.index import NeighbourIndex
-from linkboard.baselines.neural.temporal.loop import replay_until, score_step
+from linkboard.baselines.neural.temporal.loop import Forecaster, replay_until
+from linkboard.baselines.neural.temporal.pair_scoring import PairScoring
 from linkboard.baselines.neural.temporal.timeline import Timeline
 from linkboard.baselines.registry import run_baseline
 from linkboard.baselines.training import Training
 
-from .conftest import imported, popular_events, score_split
+from .conftest import imported, popular_events, score_split, score_step
 
 each_model = pytest.mark.parametrize("name", MODELS)
 
 
-@pytest.fixture(scope="module", params=["paper", "forecast"])
+@pytest.fixture(
+    scope="module", params=[("paper", None), ("forecast", None), ("dyglib", "event")], ids=str
+)
 def pack(request, tmp_path_factory):
     """Under `paper` it is directed, and many events share a time across the edge of a step."""
     events = popular_events().eval("time = time // 600")
-    undirected = request.param == "forecast"
-    return imported(tmp_path_factory.mktemp("pack"), events, request.param, undirected=undirected)
+    undirected = "forecast" in request.param
+    return imported(tmp_path_factory.mktemp("pack"), events, *request.param, undirected=undirected)
 
 
 def untrained(name, timeline, config="default"):
@@ -56,7 +59,7 @@ def test_no_score_depends_on_its_own_step_or_a_later_one(pack, name):
     before = score_split(untrained(name, timeline), "test", queries)
     queries["time"] += 7 * ~settled
     after = score_split(untrained(name, replace(timeline, **changed)), "test", queries)
-    assert np.array_equal(before[settled], after[settled])
+    assert after[settled] == pytest.approx(before[settled], abs=1e-6)  # rounding goes by batch
     assert np.abs(before - after).max() > 1e-4
 
 
@@ -88,16 +91,47 @@ def test_training_statistics_ignore_later_events(tmp_path_factory):
 def test_positives_and_negatives_are_trained_on_in_one_call(popular_pack, monkeypatch):
     calls, forward = [], MODELS["jodie"].forward
 
-    def watched(model, src, dst, time):
+    def watched(model, pairs):
         if model.training:
-            known, count = model.known, len(src) // 2
+            (src, dst, _, time), known = pairs, model.observed
+            count = len(src) // 2
             calls.append(np.array_equal(dst[:count], model.timeline.dst[known : known + count]))
             assert np.array_equal(time[:count], time[count:])
-        return forward(model, src, dst, time)
+        return forward(model, pairs)
 
     monkeypatch.setattr(MODELS["jodie"], "forward", watched)
     run_baseline("jodie", popular_pack, training=Training(epochs=1))
     assert calls == [True] * -(-len(popular_pack.events("train")) // 200)
+
+
+def test_with_event_steps_training_knows_every_earlier_time_and_no_withheld_event(
+    tmp_path, monkeypatch
+):
+    pack = imported(tmp_path, popular_events(1000).eval("time = time // 60"), "dyglib", "event")
+    times, calls, forward = pack.events("train")["time"].to_numpy(), [], MODELS["tgn"].forward
+
+    def watched(model, pairs):
+        if model.training:
+            assert np.array_equal(pairs.known, (times < pairs.time[:, None]).sum(axis=1))
+            assert np.array_equal(model.timeline.time, times)
+            calls.append(len(pairs.src) // 2)
+        return forward(model, pairs)
+
+    monkeypatch.setattr(MODELS["tgn"], "forward", watched)
+    run_baseline("tgn", pack, training=Training(epochs=1))
+    assert sum(calls) == len(times) < 700
+    assert len(calls) == -(-len(times) // 200)
+
+
+@each_model
+def test_many_steps_at_once_score_as_one_at_a_time(tmp_path, name):
+    pack = imported(tmp_path, popular_events(1600).eval("time = time // 400"), "dyglib", "event")
+    model, queries = untrained(name, Timeline.of(pack)), pack.queries("val")
+    together = score_split(model, "val", queries)
+    assert 2 < len(model.timeline.rounds("val")) < 5
+    singly = Forecaster(PairScoring(model), pack.manifest)
+    alone = [singly.answer("val", step) for _, step in queries.groupby("step")]
+    assert np.concatenate(alone) == pytest.approx(together, abs=1e-5)
 
 
 @each_model
@@ -123,7 +157,7 @@ def test_every_track_is_scored_in_several_runs(pack):
     assert report.headline.run_sd > 0
 
 
-@pytest.mark.parametrize("name", ["tgn", "cawn"])
+@pytest.mark.parametrize("name", ["tgn", "cawn", "tpnet"])
 def test_a_resumed_run_equals_an_unbroken_one(popular_pack, tmp_path, name):
     training, labels = Training(epochs=2, device="cpu"), []
 
@@ -151,7 +185,7 @@ def test_the_index_gives_the_latest_contacts(pack):
 
 def test_walks_go_strictly_back_and_prefer_recent_events_exponentially(popular_pack):
     timeline = Timeline.of(popular_pack)
-    walks = NeighbourIndex(timeline).walks(np.array([3]), 1000, 20_000, 2, 0.5)
+    walks = NeighbourIndex(timeline).walks(np.array([3]), np.array([1000]), 20_000, 2, 0.5)
     first, second = walks.event[0].T
     assert (timeline.time[second] < timeline.time[first])[walks.real[0, :, 1]].all()
     mass = np.exp((timeline.time[:1000] - timeline.time[0]) / (0.1 * timeline.span))

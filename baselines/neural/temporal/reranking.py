@@ -1,0 +1,75 @@
+"""Next-link packs, with a model that encodes pairs: it reorders the list that `counts` gives."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from scipy import special
+from torch import Tensor
+
+from ....packs.pack import Pack
+from ...streams.counts import Counts
+from ...streams.model import Pairs
+from .model import Moments, TemporalModel
+from .pair_scoring import log_odds
+from .ranking import TrainingQueries, in_batches, softmax_loss
+
+_LISTS_AT_ONCE = 2000
+
+
+class Reranking:
+    def __init__(self, model: TemporalModel, pack: Pack) -> None:
+        self.model, self._counts = model, Counts(pack)
+        self._examples: dict[int, tuple[Moments, np.ndarray, np.ndarray]] = {}
+        self._weight_of_counts = float(model.config.adds_to_counts)
+        # A model that stands alone must also meet the candidates that `counts` thinks unlikely.
+        self._sharpness = 1.0 if model.config.adds_to_counts else 0.5
+
+    def losses(self, start: int, stop: int, rng: np.random.Generator) -> Iterator[Tensor]:
+        if not start:  # nothing is known yet, so there is no list
+            return
+        if start not in self._examples:
+            self._examples[start] = self._worth_learning(start, stop)
+        model, (sources, lists, chosen) = self.model, self._examples[start]
+        for batch in in_batches(np.arange(len(lists)), rng):
+            # Rivals are drawn by their scores, so that most work goes to the top of the list.
+            dst, prior = lists["dst"][batch], lists["score"][batch]
+            chances = special.softmax(np.where(chosen[batch], -np.inf, self._sharpness * prior), 1)
+            drawn = chosen[batch] + evenly_drawn(chances, model.config.rivals, rng)
+            at = row, column = np.nonzero(drawn)
+            src, known, time = (own[batch[row]] for own in sources)
+            # Taking the log of each one's chance off its score undoes that preference.
+            offsets = np.log(drawn[at]) + (self._weight_of_counts - self._sharpness) * prior[at]
+            logits = model(Pairs(src, dst[at], known, time)) + model.tensor(offsets).float()
+            scores = logits.new_full(drawn.shape, -torch.inf)
+            scores[model.tensor(row), model.tensor(column)] = logits
+            yield softmax_loss(scores, model.tensor(chosen[batch]))
+
+    def answer(self, split: str, queries: dict[str, np.ndarray]) -> np.ndarray:
+        sources = Moments(queries["src"], queries["known"], queries["time"])
+        lists = self._lists(split, sources)
+        at = np.nonzero(lists["dst"] >= 0)
+        src, known, time = (own[at[0]] for own in sources)
+        logits = log_odds(self.model, Pairs(src, lists["dst"][at], known, time))
+        lists["score"][at] = self._weight_of_counts * lists["score"][at] + logits
+        return lists
+
+    def _worth_learning(self, start: int, stop: int) -> tuple[Moments, np.ndarray, np.ndarray]:
+        """The queries that list both a link and a rival; their lists; and which are the links."""
+        asked = TrainingQueries.of(self.model.timeline, start, stop)
+        lists = self._lists("val", asked.sources)
+        listed = lists["dst"] >= 0
+        chosen = listed & asked.chose(np.arange(len(lists)), lists["dst"] * listed)
+        kept = chosen.any(axis=1) & (listed & ~chosen).any(axis=1)
+        return Moments(*(own[kept] for own in asked.sources)), lists[kept], chosen[kept]
+
+    def _lists(self, split: str, sources: Moments) -> np.ndarray:
+        self._counts.prepare(split)
+        return np.concatenate([self._counts.best(*some) for some in sources.pieces(_LISTS_AT_ONCE)])
+
+
+def evenly_drawn(chances: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """How often each entry comes up in `count` draws from its row, at evenly spaced quantiles."""
+    reached = chances.cumsum(axis=1)
+    passed = np.floor(reached / reached[:, -1:] * count + rng.random((len(chances), 1)))
+    return np.diff(passed, axis=1, prepend=0).astype(np.int64)

@@ -47,7 +47,7 @@ class Baseline:
         return None
 
 
-_RERANKS = " On a next-link pack it reranks the list of counts, and by default adds to its scores."
+_RERANKS = " On a next-link pack it reranks the list of counts."
 _ALL = (
     Baseline("edgebank", "1 if the pair has ever occurred.", "streams.rules:EdgeBank"),
     Baseline(

@@ -40,13 +40,9 @@ class Config:
 
     rivals: int = 6
     """How many wrong candidates are drawn for each training query."""
-    adds_to_counts: bool = True
-    """Whether the model's score is added to that of `counts`, or takes its place."""
 
 
-_PAPER = Config(
-    width=100, time_width=100, learning_rate=0.0001, epochs=50, log_time=False, adds_to_counts=False
-)
+_PAPER = Config(width=100, time_width=100, learning_rate=0.0001, epochs=50, log_time=False)
 _DYGLIB = replace(
     _PAPER, width=172, neighbours=20, epochs=100, patience=20, layers=2, expansion=4, dropout=0.1
 )
@@ -73,6 +69,6 @@ _CONFIGS = {
 
 def config_for(model: str, name: str, reranks: bool = False) -> Config:
     config = _CONFIGS[name].get(model, _PAPER if name == "paper" else Config())
-    if reranks and name == "default":  # it starts from `counts`, and has little left to learn
-        return replace(config, slowing=0.5, epochs=2)
+    if reranks and name == "default":  # an epoch scores several rivals for each link
+        return replace(config, slowing=0.7, epochs=3)
     return config

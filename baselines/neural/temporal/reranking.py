@@ -15,15 +15,16 @@ from .pair_scoring import log_odds
 from .ranking import TrainingQueries, in_batches, softmax_loss
 
 _LISTS_AT_ONCE = 2000
+_SHARPNESS = 0.5
+"""A rival's chance of being drawn goes as the probability that `counts` gives it, to this power."""
 
 
 class Reranking:
+    """`counts` says which candidates are listed. Their scores are the model's alone."""
+
     def __init__(self, model: TemporalModel, pack: Pack) -> None:
         self.model, self._counts = model, Counts(pack)
         self._examples: dict[int, tuple[Moments, np.ndarray, np.ndarray]] = {}
-        self._weight_of_counts = float(model.config.adds_to_counts)
-        # A model that stands alone must also meet the candidates that `counts` thinks unlikely.
-        self._sharpness = 1.0 if model.config.adds_to_counts else 0.5
 
     def losses(self, start: int, stop: int, rng: np.random.Generator) -> Iterator[Tensor]:
         if not start:  # nothing is known yet, so there is no list
@@ -32,14 +33,13 @@ class Reranking:
             self._examples[start] = self._worth_learning(start, stop)
         model, (sources, lists, chosen) = self.model, self._examples[start]
         for batch in in_batches(np.arange(len(lists)), rng):
-            # Rivals are drawn by their scores, so that most work goes to the top of the list.
-            dst, prior = lists["dst"][batch], lists["score"][batch]
-            chances = special.softmax(np.where(chosen[batch], -np.inf, self._sharpness * prior), 1)
+            dst, prior = lists["dst"][batch], _SHARPNESS * lists["score"][batch]
+            chances = special.softmax(np.where(chosen[batch], -np.inf, prior), axis=1)
             drawn = chosen[batch] + evenly_drawn(chances, model.config.rivals, rng)
             at = row, column = np.nonzero(drawn)
             src, known, time = (own[batch[row]] for own in sources)
-            # Taking the log of each one's chance off its score undoes that preference.
-            offsets = np.log(drawn[at]) + (self._weight_of_counts - self._sharpness) * prior[at]
+            # Taking the log of each one's chance off its score makes up for the uneven draw.
+            offsets = np.log(drawn[at]) - prior[at]
             logits = model(Pairs(src, dst[at], known, time)) + model.tensor(offsets).float()
             scores = logits.new_full(drawn.shape, -torch.inf)
             scores[model.tensor(row), model.tensor(column)] = logits
@@ -50,8 +50,7 @@ class Reranking:
         lists = self._lists(split, sources)
         at = np.nonzero(lists["dst"] >= 0)
         src, known, time = (own[at[0]] for own in sources)
-        logits = log_odds(self.model, Pairs(src, lists["dst"][at], known, time))
-        lists["score"][at] = self._weight_of_counts * lists["score"][at] + logits
+        lists["score"][at] = log_odds(self.model, Pairs(src, lists["dst"][at], known, time))
         return lists
 
     def _worth_learning(self, start: int, stop: int) -> tuple[Moments, np.ndarray, np.ndarray]:

@@ -89,8 +89,8 @@ class Ranking:
         stride = max(_SCORES_AT_ONCE // len(self._candidates), 1)
         for at in range(0, len(src), stride):
             scores = self.scores(src[at : at + stride], known[at : at + stride], self._candidates)
-            scores = scores.masked_fill(scores == _IMPOSSIBLE, -np.inf).double().cpu().numpy()
-            lists.append(best_of(scores, self._candidates, self._top))
+            scores[scores == _IMPOSSIBLE] = -np.inf
+            lists.append(best_of(scores.cpu().numpy(), self._candidates, self._top))
         return np.concatenate(lists)
 
     def scores(self, src: np.ndarray, known: np.ndarray, candidates: np.ndarray) -> Tensor:

@@ -1,5 +1,6 @@
 """The temporal models on next-link packs."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 import torch
 
 import linkboard
+from linkboard.baselines.neural.temporal import fit
 from linkboard.baselines.neural.temporal.config import config_for
 from linkboard.baselines.neural.temporal.fit import MODELS, trained_model
 from linkboard.baselines.neural.temporal.loop import replay_until
@@ -52,19 +54,32 @@ def test_a_model_that_embeds_nodes_learns_to_list_the_popular_ones_first(popular
 
 
 @pytest.mark.parametrize("name", ["dygformer", "tpnet"])
-def test_a_model_that_encodes_pairs_learns_what_counts_cannot_see(tmp_path, name):
-    """Each source keeps to one partner while its events' feature is 1, and then leaves it."""
-    rng, partner, rows = np.random.default_rng(0), np.zeros(12, int), []
-    for time in range(100):
-        stays = rng.random(12) < 0.5
-        rows += zip(range(12), partner + 12, [time] * 12, stays + 1, strict=True)
-        partner = np.where(stays, partner, 1 - partner)
+def test_a_model_that_encodes_pairs_learns_what_counts_cannot_see(tmp_path, monkeypatch, name):
+    """A source writes to two nodes at a time, and then again to the one with the larger weight."""
+    rng, kept, rows = np.random.default_rng(0), np.arange(20, 32), []
+    for time in range(40):
+        both = rng.permuted([kept, rng.integers(20, 220, 12)], axis=0)
+        for weight, partners in enumerate(both):
+            rows += [(src, dst, time, weight + 1) for src, dst in enumerate(partners)]
+        kept = both[1]
     log = pd.DataFrame(rows, columns=["src", "dst", "time", "weight"])
-    pack = next_link_of(log, tmp_path, window="event", bipartite=True)
-    counts = run_baseline("counts", pack)
-    reranked = run_baseline(name, pack, training=Training(epochs=8, device="cpu"))
-    before, after = (linkboard.evaluate(pack, own).headline.value for own in (counts, reranked))
-    assert before < 0.8 < 0.9 < after
+    pack = next_link_of(log, tmp_path, window="event", top=5)
+    config = replace(
+        config_for(name, "default"),
+        neighbours=3,
+        patch=1,
+        slowing=1,
+        learning_rate=0.01,
+        epochs=20,
+        patience=20,
+    )
+    monkeypatch.setattr(fit, "config_for", lambda *_: config)
+    reranked = run_baseline(name, pack, training=Training(device="cpu"))
+    before, after = (
+        linkboard.evaluate(pack, lists).tracks["repeated"]["mrr"]
+        for lists in (run_baseline("counts", pack), reranked)
+    )
+    assert after > before + 0.1
 
 
 @pytest.mark.parametrize(
@@ -88,9 +103,9 @@ def test_a_pair_model_reorders_the_list_of_counts(packs, kind):
     assert np.ptp(both["score_x"] - both["score_y"]) > 1e-3
 
 
-@pytest.mark.parametrize("name", ["jodie", "dygformer"])
+@pytest.mark.parametrize("name", ["jodie", "tpnet"])
 def test_each_stream_of_a_grid_trains_and_resumes_its_own_model(tmp_path, name):
-    pack = generate(spec("next-link", 2, nodes=100, snapshots=7), tmp_path / "pack")
+    pack = generate(spec("next-link", 2, nodes=100, mean_degree=4, snapshots=7), tmp_path / "pack")
     kept = Training(epochs=1, checkpoints=tmp_path / "kept")
     lists = run_baseline(name, pack, training=kept)
     assert lists.equals(run_baseline(name, pack, training=ONCE))

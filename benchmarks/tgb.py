@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from linkboard.generators.imports.options import ImportOptions
 from linkboard.generators.temporal.events import TemporalOptions
 from tests.support.peers import make_tgb_folder, paper_table, tgb_dataset, tgb_mrr
 
-from .harness import DATA, needed, show, show_table
+from .harness import DATA, best_of, needed, show, show_table
 
 FILES = {"tgbl-enron": "enron.zip", "tgbl-uci": "ml_uci.csv"}
 BASELINES = ("edgebank", "heuristic")
@@ -34,6 +35,10 @@ def main() -> None:
                 f"({theirs[1]:.2f} s), {ratio:.1f} times faster"
             )
             show(f"{name}, EdgeBank on validation and test", measured, "20 times", ratio >= 20)
+            pack = imported(folder)
+            again = best_of(3, partial(edgebank, pack)), best_of(3, partial(their_way, folder))
+            measured = f"{again[0]:.2f} s, py-tgb {again[1]:.2f} s, {again[1] / again[0]:.1f} times"
+            show("once imported, and with py-tgb's cache", measured)
             gap = np.abs(np.subtract(ours[2], theirs[2])).max()
             show("largest difference in MRR", f"{gap:.1e}", "1e-6", gap <= 1e-6)
             for window in (None, "event"):
@@ -57,7 +62,10 @@ def imported(folder: Path, window: str | None = None) -> linkboard.Pack:
 
 
 def our_way(folder: Path) -> list[float]:
-    pack = imported(folder)
+    return edgebank(imported(folder))
+
+
+def edgebank(pack: linkboard.Pack) -> list[float]:
     return [
         linkboard.evaluate(pack, run_baseline("edgebank", pack, split), split).headline.value
         for split in ("val", "test")

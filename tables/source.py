@@ -77,7 +77,7 @@ class TableSource(ABC):
 
     def first_rows(self, indices: Sequence[int]) -> list[pa.Array]:
         """The values of the first batch, for a look at what some columns hold."""
-        return [column.values for column in next(self.batches(indices), [])]
+        return [column.values for column in next(self.batches(indices), None) or self.read(indices)]
 
     def column_name(self, index: int) -> str:
         named = self.header is not None and index < len(self.header)

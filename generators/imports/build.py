@@ -27,10 +27,10 @@ def import_pack(
     found = find_source(source, options.name)
     path, dataset, benchmark = found.path, found.dataset, found.benchmark
     if found.split_files:
-        if options.split_files:
+        if options.split_files or options.labels:
             raise InputError(
-                f"{source} holds the links of each split, and --val and --test name others. "
-                "Leave those out, or name the training file."
+                f"{source} holds the links of each split, so it takes no --val, --test or "
+                "--labels. Leave those out, or name one edge list."
             )
         options = replace(options, val=found.split_files[0], test=found.split_files[1])
     if benchmark:

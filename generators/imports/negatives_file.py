@@ -44,7 +44,9 @@ class NegativesReader:
         for path, splits in zip(paths, served, strict=True):
             with open_table(path, _is_known, formats=_FORMATS) as table:
                 roles = self._roles(table)
-                found |= self._read(table, roles, splits)
+                for split, negatives in self._read(table, roles, splits).items():
+                    self._refuse_positives(table.label, split, negatives)
+                    found[split] = negatives
                 used = [index for indices in roles.values() for index in indices]
                 if unused := table.list_columns(table.unused_columns(used)):
                     notes.append(f"Columns of {table.label} not used: {unused}.")
@@ -139,6 +141,16 @@ class NegativesReader:
         sizes = np.bincount(listed["link"], minlength=len(pairs))
         runs = OwnNegatives(listed["pair"].to_numpy(), np.cumsum(sizes) - sizes, sizes, True)
         return runs.for_positives(rows)
+
+    def _refuse_positives(self, label: str, split: str, given: OwnNegatives | np.ndarray) -> None:
+        src, dst = self.positives[split]["src"], self.positives[split]["dst"]
+        links = self._keys(src, dst)
+        if isinstance(given, OwnNegatives):
+            listed = (given.keys(src) == links[:, None]).any(axis=1)
+        else:
+            listed = np.isin(links, given)
+        if listed.all():
+            raise TableError(f"{label} lists every held-out link as a negative. {_FORMS}")
 
     def _keys(self, src: np.ndarray, dst: np.ndarray) -> np.ndarray:
         return (unordered_keys if self.symmetric else pair_keys)(src, dst)

@@ -10,6 +10,7 @@ import linkboard
 from benchmarks.edgebank import FILES, mean_scores, tolerance
 from linkboard.baselines.oracle import Streams
 from linkboard.baselines.registry import BASELINES, run_baseline
+from linkboard.baselines.streams.rules import _in_order_of
 from linkboard.generators.temporal import build
 from linkboard.packs.tasks.records import Code
 from tests.generators.making import imported, pairs, random_events, stream_of
@@ -88,3 +89,12 @@ def test_edgebank_agrees_with_the_authors_program(data, dataset):
     for _, model, track, *theirs in rows.itertuples(index=False):
         allowed = tolerance(dataset, model, track)
         assert ours[model, track] == pytest.approx(theirs, abs=allowed), (model, track)
+
+
+def test_the_heuristics_one_score_sorts_as_its_four_keys_do():
+    rng, never = np.random.default_rng(0), 2**30
+    ages = rng.choice([0, 1, 2, 3, 1023, 1024, never], (2, 4000))
+    counts = rng.choice([0, 1, 2, 1500, 1501, 2046], (2, 4000))
+    scores = _in_order_of([*((age, True) for age in ages), *((n, False) for n in counts)])
+    keys = np.unique(np.vstack([-ages, counts]).T, axis=0, return_inverse=True)[1].ravel()
+    assert np.array_equal(np.unique(scores, return_inverse=True)[1], keys)

@@ -25,7 +25,7 @@ def test_the_board_shows_the_peers_figure(plain_site, tmp_path, capsys, peer):
         pack = imported(make(tmp_path), tmp_path / "pack")
     else:
         pack = stream_of(random_events(0), tmp_path, protocol="dyglib")
-    plain_site.add(pack, keep=["baseline", "plots"])
+    plain_site.add(pack, keep=["baseline"])
     plain_site.work()
     entries = plain_site.board(pack)["entries"]
     (entry,) = (entry for entry in entries if entry["method"] == baseline)

@@ -165,3 +165,14 @@ def test_broken_pandas_metadata_is_named(path, notes):
     pq.write_table(pa.table({"value": [0.5]}).replace_schema_metadata({"pandas": notes}), path)
     with pytest.raises(TableError, match="pandas metadata"):
         read(path)
+
+
+def test_names_are_encoded_in_rounds_as_they_would_be_at_once(tmp_path, monkeypatch):
+    monkeypatch.setattr("linkboard.tables.source.ENCODED_ROWS", 1000)
+    monkeypatch.setattr("linkboard.tables.text._BLOCK_BYTES", 4096)
+    names = [f"n{row * row % 701}" for row in range(5000)]
+    (path := tmp_path / "names.csv").write_text("".join(f"{name},1\n" for name in names))
+    with open_table(path, lambda _: False) as table:
+        (column,) = table.read([0], names=[0])
+    assert column.values.to_pylist() == names
+    assert column.values.dictionary.to_pylist() == list(dict.fromkeys(names))

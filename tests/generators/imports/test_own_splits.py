@@ -184,11 +184,23 @@ def test_pairs_alone_are_shared_by_a_splits_links(build):
         (LOG, "temporal", wide_form(LOG).assign(neg_2=99), "line 2.*no node of that name"),
         (LOG, "temporal", npy(OTHERS), "120 rows, and the test split has 10"),
         (LOG, "temporal", "1,2,3\n4,5,6\n", "header src,dst,negative"),
+        (LOG, "temporal", LOG, "every held-out link as a negative"),
+        (LINKS, "link", LINKS, "every held-out link as a negative"),
         (LINKS, "link", LINKS[["src", "dst"]], "does not say for which split"),
         (LINKS, "link", npy(OTHERS[:10]), "both validation and test"),
         (LINKS[["src", "dst"]], "link", wide_form(LINKS), "needs the split"),
     ],
-    ids=["a link", "a node", "rows", "header", "split", "validation", "no split"],
+    ids=[
+        "a link",
+        "a node",
+        "rows",
+        "header",
+        "events",
+        "links",
+        "split",
+        "validation",
+        "no split",
+    ],
 )
 def test_negatives_that_do_not_fit_are_refused(build, table, task, file, message):
     with pytest.raises(InputError, match=message):

@@ -17,7 +17,7 @@ from ..domain.heartbeats import live_workers, recent_workers
 from ..domain.job_kinds import QUEUES
 from ..infra.db.tables import JobRow, SubmissionRow
 from ..infra.services import Services
-from .api.routing import heeds_token, text_reply
+from .api.routing import heeds_token, refuse_unread_query, text_reply
 from .context import caller, services
 from .pages.session import signed_in
 
@@ -124,6 +124,7 @@ def health() -> Health:
 @blueprint.output({}, status_code=204)
 def upload_check() -> str:
     """For a proxy, before it takes a large body: 204 for a valid token or sign-in, or else 401"""
+    refuse_unread_query()
     if not signed_in():
         caller()
     return ""

@@ -170,7 +170,7 @@ def test_a_damaged_stored_file_fails_its_job_but_costs_no_score(site, tiny):
         path.write_bytes(content[:-1])
     rescore(site)
     assert site.entry(scored["id"]) == scored
-    assert "differs from the upload" in site.entry(waiting["id"])["error"]["message"]
+    assert "damaged or lost the file" in site.entry(waiting["id"])["error"]["message"]
     paths[1].write_bytes(content)
     rescore(site)
     assert site.entry(waiting["id"])["report"] == scored["report"]

@@ -27,12 +27,12 @@ View = Callable[..., Any]
 
 def api_blueprint(name: str, tag: str) -> APIBlueprint:
     blueprint = APIBlueprint(name, __name__, url_prefix="/api/v1", tag=tag)
-    blueprint.before_request(_refuse_unread_query)
+    blueprint.before_request(refuse_unread_query)
     blueprint.after_request(without_later_metrics)
     return blueprint
 
 
-def _refuse_unread_query() -> None:
+def refuse_unread_query() -> None:
     """A route with a query model refuses unknown fields by itself. One without would pass them."""
     if request.args and request.url_rule:
         path = re.sub(r"<(?:[^>]*:)?(\w+)>", r"{\1}", request.url_rule.rule)

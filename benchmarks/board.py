@@ -48,7 +48,12 @@ def main() -> None:
         views = {"page": page_path(pack), "JSON": f"{api_path(pack)}/leaderboard"}
         started = time.perf_counter()
         total = server.get(views["JSON"]).json()["total"]
-        show(f"first request after a start, {total:,} entries", f"{since(started):.1f} s")
+        first = since(started)
+        show(f"first request after a start, {total:,} entries", f"{first:.2f} s", "1 s", first <= 1)
+        server.get(views["page"])
+        waits = [first_view(next(newcomers), server, views["page"]) for _ in range(2 * NEW_SCORES)]
+        measured = f"median {np.median(waits):.0f} ms, slowest {max(waits):.0f} ms"
+        show("first view after a new score", measured, "100 ms", np.median(waits) <= 100)
         show("peer: a static file from the same server", under_load(server, "/static/site.css")[0])
         for name, path in views.items():
             figures, p95 = under_load(server, path)
@@ -88,6 +93,12 @@ def replies(server: Server, path: str) -> Iterator[tuple[float, bytes]]:
             body = reply.read()
             assert reply.status == 200, body
             yield since(started), body
+
+
+def first_view(entry: str, server: Server, path: str) -> float:
+    seconds, page = next(replies(server, path))
+    assert entry.encode() in page
+    return 1000 * seconds
 
 
 def under_load(server: Server, path: str) -> tuple[str, float]:

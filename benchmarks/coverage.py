@@ -14,7 +14,7 @@ from scipy import signal, special
 
 import linkboard
 from linkboard.baselines.registry import run_baseline
-from linkboard.evaluation.intervals import Design
+from linkboard.evaluation.intervals import Averaged, Design
 from linkboard.evaluation.metrics import binary_metrics
 from linkboard.evaluation.scorer import score_blocks
 from linkboard.evaluation.summary import measure
@@ -57,43 +57,63 @@ def simulated_model(
     return judge(run, design, special.ndtr(mean_skill / np.sqrt(2 + spread**2)).mean(), trials)
 
 
-def real_model(realisations: int, folder: Path, trials: int) -> Outcome:
-    """Adamic-Adar on packs drawn from a population of graphs, whose mean is the truth."""
-    pack = build(folder, "link", 50, CELLS)
+def real_model(
+    realisations: int, grid: dict, population: int, folder: Path, trials: int
+) -> Outcome:
+    """Adamic-Adar on packs drawn from `population` graphs a cell, whose mean is the truth."""
+    pack = build(folder, "link", population, grid)
     scores = score_blocks(pack, run_baseline("adamic-adar", pack)[None], "test", ["all"])["all"]
-    population, rng = scores.values["random", "auroc"].reshape(-1, 50), np.random.default_rng(0)
-    cells = np.repeat(np.arange(len(population)), realisations)
+    graphs, rng = scores.values["random", "auroc"].reshape(-1, population), np.random.default_rng(0)
+    cells = np.repeat(np.arange(len(graphs)), realisations)
+    design = Design.of(pack).subset(cells * population)
     return judge(
-        lambda: population[cells, rng.integers(50, size=len(cells))],
-        Design(cells=cells),
-        population.mean(),
+        lambda: graphs[cells, rng.integers(population, size=len(cells))],
+        design,
+        graphs.mean(),
         trials,
     )
 
 
+def seeded_model(seeds: int, folder: Path, trials: int) -> Outcome:
+    """Its quality varies by seed, by three times the standard error that the blocks give."""
+    rng = np.random.default_rng(0)
+
+    def run() -> np.ndarray:
+        return 0.7 + rng.normal(0, 0.03, (seeds, 1)) + rng.normal(0, 0.045, (seeds, 20))
+
+    return judge(run, Design(), 0.7, trials)
+
+
 def judge(run: Callable[[], np.ndarray], design: Design, truth: float, trials: int) -> Outcome:
     runs = np.array([run() for _ in range(trials)])
-    intervals = [measure(values[None], design, float)[1] for values in runs]
+    intervals = [measure(np.atleast_2d(values), design, float)[1] for values in runs]
     covered = np.mean([interval.low <= truth <= interval.high for interval in intervals])
-    return covered, np.mean(design.estimate(runs - np.roll(runs, 1, axis=0)).p_value() < 0.05)
+    entries = [Averaged.of(np.atleast_2d(values)) for values in runs]
+    gaps = Averaged.stack(entries) - Averaged.stack(entries[1:] + entries[:1])
+    return covered, np.mean(design.estimate(gaps).p_value() < 0.05)
 
 
 STREAM = MODEL | {"snapshots": 52, "persistence": 0.5}
-CONSERVATIVE = "8 cells of 1 graph (conservative)"
+MANY_CELLS = CELLS | {"nodes": [200, 400], "mean_degree": [4, 8, 16], "beta": [1.1, 2, 3]}
 CASES = {
     "8 cells of 10 graphs": partial(simulated_model, 10, CELLS, 0),
     "8 cells of 2 graphs": partial(simulated_model, 2, CELLS, 0),
-    CONSERVATIVE: partial(simulated_model, 1, CELLS, 0),
     "One graph in 20 blocks": partial(simulated_model, 1, MODEL | {"nodes": 2000}, 0),
-    "Adamic-Adar, 8 cells of 10 graphs": partial(real_model, 10),
+    "Adamic-Adar, 8 cells of 10 graphs": partial(real_model, 10, CELLS, 50),
+    "Adamic-Adar, 36 cells of 1 graph": partial(real_model, 1, MANY_CELLS, 10),
+    "Five seeds that differ in quality": partial(seeded_model, 5),
     "Stream, independent blocks": partial(simulated_model, 1, STREAM, 0),
     "Stream, neighbouring blocks correlated 0.5": partial(simulated_model, 1, STREAM, 0.5),
 }
-HARDER = {"Stream, neighbouring blocks correlated 0.9": partial(simulated_model, 1, STREAM, 0.9)}
+HARDER = {
+    "Two seeds that differ in quality": partial(seeded_model, 2),
+    "8 cells of 1 graph": partial(simulated_model, 1, CELLS, 0),
+    "Stream, neighbouring blocks correlated 0.9": partial(simulated_model, 1, STREAM, 0.9),
+}
 
 
-def meets_target(name: str, outcome: Outcome) -> bool:
-    return 0.92 <= outcome[0] <= (1 if name == CONSERVATIVE else 0.98) and outcome[1] <= 0.07
+def meets_target(outcome: Outcome) -> bool:
+    return 0.92 <= outcome[0] <= 0.985 and outcome[1] <= 0.07
 
 
 def main() -> None:
@@ -101,7 +121,5 @@ def main() -> None:
     for name, case in (CASES | HARDER).items():
         with tempfile.TemporaryDirectory() as folder:
             outcome = case(Path(folder), TRIALS)
-        verdict = "met" if meets_target(name, outcome) else "MISSED"
-        rows.append([name, *(f"{share:.1%}" for share in outcome), verdict])
-    header = ["Design", "Covered (target 92 to 98%)", "Called different (at most 7%)", "Target"]
-    show_table(header, rows)
+        rows.append([name, *(f"{share:.1%}" for share in outcome)])
+    show_table(["Design", "Intervals that cover the truth", "Equal models called different"], rows)

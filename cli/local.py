@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from .options import AsJson, PackName, PartName, Server, SplitName
+from .options import AsJson, PackName, PartName, Server, SplitName, Where, parse_region
 from .output import note, print_json, print_result, print_table, say, showing_progress
 from .training import ConfigName, Epochs, Runs, TrainingSeed
 
@@ -189,14 +189,17 @@ def compare(
     b: Annotated[str, typer.Argument(help="Another of the same kind.")],
     split: SplitName = "test",
     part: PartName = "public",
+    where: Where = None,
     server: Server = None,
     as_json: AsJson = False,
 ) -> None:
-    """Test whether A and B really differ, block by block."""
+    """Test whether A and B really differ, over blocks and over runs."""
     from ..evaluation import compare as comparing
     from .views import show_comparison
 
-    comparison = comparing.compare(pack, a, b, split, part, server=server)
+    comparison = comparing.compare(
+        pack, a, b, split, part, region=parse_region(where), server=server
+    )
     if as_json:
         return print_json(comparison)
     say(f"On {comparison.pack}, A is {a} and B is {b}.")

@@ -9,7 +9,7 @@ import typer
 
 from .. import __version__
 from ..errors import LinkboardError
-from . import admin, building, hosting, local, matching, remote
+from . import admin, building, hosting, local, matching, paper, remote
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (remote, local, matching, building, hosting):
+for commands in (remote, local, paper, matching, building, hosting):
     app.add_typer(commands.app)
 app.add_typer(admin.app, name="admin")
 

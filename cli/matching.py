@@ -35,12 +35,12 @@ def match(
 ) -> None:
     """Estimate a real graph's HypNF parameters, plot it beside its twins, and write their spec."""
     require_extra("generate", "linkboard match")
+    from ..evaluation.regions import MIN_GRAPHS
     from ..generators.imports.graphs import read_graph
     from ..generators.imports.sources import name_for
     from ..generators.matching.cells import grid_of, nearest_region
     from ..generators.matching.fit import fit_model
     from ..generators.matching.sample import Sample
-    from ..service.domain.board.regions import MIN_GRAPHS
     from ..submissions.client import Client
 
     if board:  # a wrong address or pack should show before the long work

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from ..errors import InputError
+
 PackName = Annotated[
     str, typer.Argument(metavar="PACK", help="NAME@VERSION, hf://ORG/REPO@VERSION, or a folder.")
 ]
@@ -37,3 +39,19 @@ Features = Annotated[
     ),
 ]
 Labels = Annotated[Path | None, typer.Option(help="Static graphs: node,label rows.")]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME=VALUE", help="Only graphs with this generator parameter. Repeatable."
+    ),
+]
+
+
+def parse_region(conditions: list[str] | None) -> dict[str, float]:
+    try:
+        pairs = (condition.split("=") for condition in conditions or [])
+        return {name.strip(): float(value) for name, value in pairs}
+    except ValueError as error:
+        raise InputError(
+            "--where takes a parameter and a number, such as --where mean_degree=3."
+        ) from error

@@ -1,5 +1,6 @@
 """Writing to the terminal. Results go to standard output, and everything else to standard error."""
 
+import io
 import json
 import re
 import sys
@@ -48,12 +49,21 @@ def print_facts(facts: Mapping[str, str]) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    Console(width=1000).print(_table(header, rows))
+
+
+def table_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    Console(file=(text := io.StringIO()), width=1000, color_system=None).print(_table(header, rows))
+    return text.getvalue()
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
     """Cells are plain text, so a team called `[bold]` stays one, and are never cut short."""
     table = Table(*header, box=None, pad_edge=False)
     for row in rows:
         cells = ("" if cell is None else str(cell) for cell in row)
         table.add_row(*(Text(_printable(cell)) for cell in cells))
-    Console(width=1000).print(table)
+    return table
 
 
 def _printable(text: str) -> str:

@@ -1,5 +1,6 @@
 """Packs, reports, boards and comparisons as text."""
 
+from ..evaluation.regions import region_text
 from ..packs.description import audit_rows, pack_facts
 from ..packs.metrics import metric_title
 from ..packs.pack import Pack
@@ -127,10 +128,13 @@ def show_board(board: Leaderboard) -> None:
     print_table(
         ["Rank", "Group", "Method", "Team", "Headline", "95% interval", *tracks, "Id"], rows
     )
-    say("Ranks and groups go by the headline. A group cannot be told from its best entry.")
+    say("Ranks and groups go by the headline. No two entries of a group can be told apart.")
 
 
 def show_comparison(comparison: Comparison) -> None:
+    if comparison.region:
+        say(f"Only graphs with {region_text(comparison.region)} count.")
+    say(f"{comparison.verdict()} {comparison.caution}".strip() + "\n")
     rows = [
         [
             d.track,

@@ -61,6 +61,10 @@ class BlockScores:
         return buffer.getvalue()
 
     @classmethod
-    def from_bytes(cls, content: bytes) -> "BlockScores":
+    def from_bytes(cls, content: bytes, only: HeadlineRule | None = None) -> "BlockScores":
+        """With `only`, just what that headline needs, which is several times faster."""
         with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
-            return cls({(key.split("/")[0], key.split("/")[1]): arrays[key] for key in arrays})
+            keys = [(key.split("/")[0], key.split("/")[1]) for key in arrays]
+            if only:
+                keys = [(t, m) for t, m in keys if t in only.tracks and m in (only.metric, ROWS)]
+            return cls({key: arrays["/".join(key)] for key in keys})

@@ -1,22 +1,20 @@
-"""Paired comparison of two sets of predictions, and grouping of many."""
+"""Paired comparison of two sets of predictions."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError
 from ..packs.load import PackLike, load
-from ..packs.pack import Pack
 from ..submissions.predictions import PredictionsLike, aligned
-from ..submissions.report import Comparison, Difference, Part
+from ..submissions.report import Comparison, Difference
 from ..submissions.schemas import SUBMISSION_ID_PATTERN
-from .blocks import BlockScores
-from .intervals import LEVEL, Design
+from .intervals import Averaged, Design
+from .results import Result, Scope
 from .scorer import resolve_part, score_blocks
 from .summary import Rounding, rounding_for
-
-SIGNIFICANCE = 1 - LEVEL
 
 
 def compare(
@@ -26,14 +24,40 @@ def compare(
     split: str = "test",
     part: str = "public",
     *,
+    region: Mapping[str, float] | None = None,
     server: str | None = None,
     token: str | None = None,
 ) -> Comparison:
-    """Is `a` better than `b`? Each is predictions, or both are ids of entries on `server`."""
+    """Test whether two methods really differ, counting the variance over blocks and over runs.
+
+    Args:
+        pack: A pack, or what `load` takes.
+        a: Predictions in any form that `evaluate` takes, or the id of an entry on `server`.
+        b: Another of the same kind.
+        split: `test` or `val`. Entries are compared on what their board shows.
+        part: `public`, `private` or `all` of hidden test answers.
+        region: Generator parameters to fix, so that only those graphs count.
+        server: By default, `LINKBOARD_SERVER`.
+        token: Needed for a private entry. By default, as for `Client`.
+
+    Returns:
+        The difference a − b with its interval and p-value, for the headline and for each track.
+
+    Example:
+        ```python
+        comparison = linkboard.compare(pack, "mine.parquet", "theirs.parquet", split="val")
+        print(comparison.verdict("Mine", "Theirs"), comparison.caution)
+        ```
+    """
     if _is_entry(a) and _is_entry(b):
         from ..submissions.client import Client
 
-        return Client(server, token).compare(pack, str(a), str(b))
+        if (split, part) != ("test", "public"):
+            raise InputError(
+                "Entries are compared on what their board shows, so no split or part can be "
+                "chosen. Leave those out, or compare files."
+            )
+        return Client(server, token).compare(pack, str(a), str(b), region)
     for given in (a, b):
         if isinstance(given, str) and not Path(given).exists():
             raise InputError(
@@ -42,71 +66,61 @@ def compare(
             )
     pack = load(pack, server)
     chosen = resolve_part(pack.manifest, split, part)
-    first, second = (
+    scope = Scope(pack, tuple((region or {}).items()))
+    scores = (
         score_blocks(pack, aligned(pack.manifest, predictions, split), split, [chosen])[chosen]
         for predictions in (a, b)
     )
-    return compare_blocks(pack, first, second, chosen)
+    return compare_results(scope, *(scope.result(blocks, split, chosen) for blocks in scores))
 
 
-def compare_blocks(pack: Pack, a: BlockScores, b: BlockScores, part: Part) -> Comparison:
-    design, shown, rule = Design.of(pack), rounding_for(part), pack.manifest.headline
+def compare_results(scope: Scope, a: Result, b: Result) -> Comparison:
+    """Both are results within `scope`."""
+    design, shown = scope.design, rounding_for(a.report.part)
+    headline = ("headline", scope.pack.manifest.headline.metric)
+    shared = [key for key in a.blocks.measures() if key in b.blocks.measures()]
+
+    def averaged(result: Result, key: tuple[str, str]) -> Averaged:
+        return Averaged.of(result.blocks.units(*key))
+
     return Comparison(
-        pack=pack.ref,
-        part=part,
-        headline=_difference(
-            ("headline", rule.metric), a.headline(rule), b.headline(rule), design, shown
-        ),
+        pack=scope.pack.ref,
+        part=a.report.part,
+        headline=_difference(headline, a.headline, b.headline, design, shown),
         tracks=[
-            _difference(key, a.units(*key), b.units(*key), design, shown)
-            for key in a.measures()
-            if key in b.values  # an older scorer measured less
+            _difference(key, averaged(a, key), averaged(b, key), design, shown) for key in shared
         ],
         conservative=design.conservative,
+        region=dict(scope.region),
+        caution=_caution(a.report.runs, b.report.runs),
     )
 
 
-def tiers(ranked: np.ndarray, design: Design) -> np.ndarray:
-    """Group numbers, from 1, for (entries, blocks) values that are sorted best first.
-
-    A group is its leader and the entries that follow, up to the first that a paired test tells
-    from the leader. The leader was chosen as the best of all that remain, so the tests are
-    Bonferroni-corrected for every pair among those.
-    """
-    groups = np.zeros(len(ranked), int)
-    leader = 0
-    while leader < len(ranked):
-        remaining = len(ranked) - leader
-        threshold = SIGNIFICANCE / max(remaining * (remaining - 1) / 2, 1)
-        stop, stride = leader + 1, 4
-        while stop < len(ranked):
-            gaps = ranked[leader] - ranked[stop : stop + stride]
-            apart = design.estimate(gaps).p_value() < threshold
-            if apart.any():
-                stop += int(apart.argmax())
-                break
-            stop, stride = stop + len(gaps), 2 * stride
-        groups[leader:stop] = groups.max() + 1
-        leader = stop
-    return groups
+def _caution(a_runs: int, b_runs: int) -> str:
+    if min(a_runs, b_runs) > 1:
+        return ""
+    which = "Each has" if a_runs == b_runs else "A has" if a_runs == 1 else "B has"
+    return (
+        f"{which} one run, so this verdict is about these predictions, and not about the method: "
+        "another seed could change it."
+    )
 
 
 def _difference(
-    key: tuple[str, str], a_runs: np.ndarray, b_runs: np.ndarray, design: Design, shown: Rounding
+    key: tuple[str, str], a: Averaged, b: Averaged, design: Design, shown: Rounding
 ) -> Difference:
-    a, b = a_runs.mean(axis=0), b_runs.mean(axis=0)
     gap = design.estimate(a - b)
     low, high = (None if bound is None else shown(bound) for bound in gap.bounds(lowest=-1))
     unpaired = np.nan
     if design.cells is not None:
         from scipy.stats import mannwhitneyu  # slow to import
 
-        unpaired = mannwhitneyu(a, b, nan_policy="omit").pvalue
+        unpaired = mannwhitneyu(a.blocks, b.blocks, nan_policy="omit").pvalue
     return Difference(
         track=key[0],
         metric=key[1],
-        a=shown(np.nanmean(a)),
-        b=shown(np.nanmean(b)),
+        a=shown(np.nanmean(a.blocks)),
+        b=shown(np.nanmean(b.blocks)),
         difference=shown(float(gap.value)),
         low=low,
         high=high,

@@ -1,15 +1,49 @@
-"""Student t intervals and paired tests over blocks, by the design of the pack."""
+"""Student t intervals and paired tests, which count the variance over blocks and over runs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations_with_replacement
 
 import numpy as np
-from scipy import special
+from scipy import fft, linalg, special
 
 from ..packs.pack import Pack
 
-PERIODS = 5
 LEVEL = 0.95
+_SLOW_WAVES = 4
+_MOST_DRIFT = 9
+_FEWEST_RESIDUALS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Averaged:
+    """Values for each block, averaged over runs, and how much those runs disagreed."""
+
+    blocks: np.ndarray
+    variance: np.ndarray
+    """Of the overall mean, from one set of runs to another; 0 with a single run."""
+    unsteadiness: np.ndarray
+    """That variance squared, over its degrees of freedom, as Satterthwaite's formula adds them."""
+
+    @classmethod
+    def of(cls, runs: np.ndarray) -> "Averaged":
+        """From values of shape (runs, blocks)."""
+        if len(runs) == 1:
+            return cls(runs[0], np.zeros(()), np.zeros(()))
+        variance = np.nanmean(runs, axis=1).var(ddof=1) / len(runs)
+        return cls(runs.mean(axis=0), variance, variance**2 / (len(runs) - 1))
+
+    @classmethod
+    def stack(cls, many: Sequence["Averaged"]) -> "Averaged":
+        return cls(*map(np.array, zip(*(vars(one).values() for one in many), strict=True)))
+
+    def __sub__(self, other: "Averaged") -> "Averaged":
+        """Blocks are paired. Runs are not, since one model's seed means nothing to another."""
+        variance = self.variance + other.variance
+        return Averaged(
+            self.blocks - other.blocks, variance, self.unsteadiness + other.unsteadiness
+        )
 
 
 @dataclass(frozen=True)
@@ -18,7 +52,7 @@ class Estimate:
 
     value: np.ndarray
     error: np.ndarray
-    """The standard error; NaN with fewer than two independent units."""
+    """The standard error; NaN with fewer than two blocks."""
     freedom: np.ndarray
 
     def bounds(self, lowest: float = 0.0) -> tuple[float | None, float | None]:
@@ -34,63 +68,103 @@ class Estimate:
         return np.where(np.isnan(self.error), np.nan, 2 * special.stdtr(self.freedom, -statistic))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Design:
     """How a pack's blocks depend on one another."""
 
     stream: bool = False
     cells: np.ndarray | None = None
     """For a pack of several graphs, the cell of each, in ascending order."""
+    parameters: np.ndarray | None = None
+    """A row for each of those graphs."""
 
     @classmethod
     def of(cls, pack: Pack) -> "Design":
         if pack.manifest.graphs > 1:
-            return cls(cells=pack.graph_table["cell"].to_numpy())
+            graphs = pack.graph_table
+            parameters = graphs[pack.manifest.parameters].to_numpy(float)
+            return cls(cells=graphs["cell"].to_numpy(), parameters=parameters)
         return cls(stream=pack.manifest.blocks_follow_time)
 
     def subset(self, blocks: np.ndarray) -> "Design":
-        return Design(self.stream, None if self.cells is None else self.cells[blocks])
+        own = (None if rows is None else rows[blocks] for rows in (self.cells, self.parameters))
+        return Design(self.stream, *own)
 
     @cached_property
     def conservative(self) -> bool:
-        """A cell with one graph has no variance of its own, so cells' differences are noise."""
+        """With one graph a cell, whatever a fit of the parameters misses counts as noise."""
         if self.cells is None:
             return False
         return bool(np.unique(self.cells, return_counts=True)[1].min() < 2)
 
-    def estimate(self, values: np.ndarray) -> Estimate:
-        """The mean of `values` along their last axis, leaving out blocks that have no value."""
-        scorable = ~np.isnan(values).any(axis=tuple(range(values.ndim - 1)))
+    def estimate(self, values: Averaged) -> Estimate:
+        """The mean over blocks, leaving out those that have no value."""
+        blocks, design = values.blocks, self
+        scorable = ~np.isnan(blocks).any(axis=tuple(range(blocks.ndim - 1)))
         if not scorable.all() and scorable.any():
-            return self.subset(scorable).estimate(values[..., scorable])
-        units = values
-        if self.stream:  # neighbouring blocks are alike, and long runs of them much less so
-            units = np.stack([run.mean(axis=-1) for run in periods(values)], axis=-1)
-        return Estimate(values.mean(axis=-1), *_stratified_error(units, self._strata))
+            blocks, design = blocks[..., scorable], self.subset(scorable)
+        variance, unsteadiness = design._over_blocks(blocks)
+        # Noise within blocks counts in both terms. Taking it out calls too many equals different.
+        variance, unsteadiness = variance + values.variance, unsteadiness + values.unsteadiness
+        freedom = np.divide(
+            variance**2, unsteadiness, out=np.ones_like(variance), where=unsteadiness > 0
+        )
+        return Estimate(blocks.mean(axis=-1), np.sqrt(variance), freedom)
+
+    def _over_blocks(self, blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The variance of the mean, and its square over its degrees of freedom."""
+        count = blocks.shape[-1]
+        if count < 2:
+            return np.full(blocks.shape[:-1], np.nan), np.zeros(blocks.shape[:-1])
+        if self.stream:
+            return _from_slow_waves(blocks)
+        if self.cells is not None and not self.conservative:
+            return _within_cells(blocks, self._cell_starts)
+        basis = self._fitted if self.conservative else np.full((count, 1), count**-0.5)
+        freedom, residuals = count - basis.shape[1], blocks - blocks @ basis @ basis.T
+        variance = (residuals**2).sum(axis=-1) / freedom / count
+        return variance, variance**2 / freedom
 
     @cached_property
-    def _strata(self) -> np.ndarray:
-        """Where each stratum starts."""
-        if self.cells is None or self.conservative:
-            return np.zeros(1, int)
+    def _cell_starts(self) -> np.ndarray:
+        assert self.cells is not None
         return np.unique(self.cells, return_index=True)[1]
 
+    @cached_property
+    def _fitted(self) -> np.ndarray:
+        """A basis of the highest polynomials in the parameters, up to second order, that leave
+        enough residuals."""
+        assert self.cells is not None
+        given = () if self.parameters is None else self.parameters.T
+        levels = [np.unique(values, return_inverse=True)[1] for values in given if np.ptp(values)]
+        terms = [np.ones(len(self.cells)), *levels]
+        products = [a * b for a, b in combinations_with_replacement(terms, 2)]
+        for columns in (products, terms):
+            basis = linalg.orth(np.column_stack(columns))
+            if len(basis) - basis.shape[1] >= _FEWEST_RESIDUALS:
+                return basis
+        return linalg.orth(terms[0][:, None])
 
-def periods(values: np.ndarray) -> list[np.ndarray]:
-    """A stream's blocks as up to five consecutive runs."""
-    return np.array_split(values, min(PERIODS, values.shape[-1]), axis=-1)
+
+def _from_slow_waves(blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Neighbouring blocks are alike, so only the slowest cosines show how far a mean can stray.
+
+    Where those are stronger than the fast ones, the score drifts, and the mean strays further
+    still. The variance then grows by the square root of their ratio.
+    """
+    power = fft.dct(blocks, norm="ortho", axis=-1)[..., 1:] ** 2
+    slow, fast = power[..., :_SLOW_WAVES], power[..., _SLOW_WAVES:]
+    variance = slow.mean(axis=-1) / blocks.shape[-1]
+    if fast.size:
+        drift = slow.mean(axis=-1) / fast.mean(axis=-1).clip(1e-300)
+        variance = variance * np.sqrt(drift.clip(1, _MOST_DRIFT))
+    return variance, variance**2 / slow.shape[-1]
 
 
-def _stratified_error(units: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The standard error from variances within strata, with Satterthwaite's degrees of freedom."""
-    total = units.shape[-1]
-    if total < 2:
-        return np.full(units.shape[:-1], np.nan), np.ones(units.shape[:-1])
+def _within_cells(blocks: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    total = blocks.shape[-1]
     sizes = np.diff(starts, append=total)
-    means = np.add.reduceat(units, starts, axis=-1) / sizes
-    squares = np.add.reduceat((units - np.repeat(means, sizes, axis=-1)) ** 2, starts, axis=-1)
+    means = np.add.reduceat(blocks, starts, axis=-1) / sizes
+    squares = np.add.reduceat((blocks - np.repeat(means, sizes, axis=-1)) ** 2, starts, axis=-1)
     shares = squares / (sizes - 1) * sizes / total**2
-    variance = shares.sum(axis=-1)
-    spread = (shares**2 / (sizes - 1)).sum(axis=-1)
-    freedom = np.divide(variance**2, spread, out=np.ones_like(variance), where=spread > 0)
-    return np.sqrt(variance), freedom
+    return shares.sum(axis=-1), (shares**2 / (sizes - 1)).sum(axis=-1)

@@ -100,9 +100,13 @@ def shared_metrics(
 
 
 def node_metrics(
-    predicted: np.ndarray, labels: np.ndarray, blocks: np.ndarray, count: int
+    predicted: np.ndarray, labels: np.ndarray, blocks: np.ndarray, count: int, pooled: bool = False
 ) -> Metrics:
-    """Accuracy, and macro F1 over the classes that occur in a block's truth or predictions."""
+    """Accuracy, and macro F1 over the classes that occur in a block's truth or predictions.
+
+    If `pooled`, their mean is the score of all the nodes, and their spread is the jackknife's: a
+    block's value says how much worse the score is without it.
+    """
     predicted = predicted.astype(np.int64)
     classes = int(max(predicted.max(initial=0), labels.max(initial=0))) + 1
 
@@ -110,12 +114,22 @@ def node_metrics(
         cells = blocks.astype(np.int64) * classes + values
         return np.bincount(cells, weights, count * classes).reshape(count, classes)
 
-    right, actual = tally(labels, predicted == labels), tally(labels)
-    involved = actual + tally(predicted)
-    f1 = 2 * right / np.maximum(involved, 1)
+    tallies = np.array([tally(labels, predicted == labels), tally(labels), tally(predicted)])
+    if not pooled or count == 1:
+        return _class_scores(*tallies)
+    total = tallies.sum(axis=1, keepdims=True)
+    whole, without = _class_scores(*total), _class_scores(*(total - tallies))
+    return {
+        name: whole[name] + (count - 1) * (np.nanmean(own) - own) for name, own in without.items()
+    }
+
+
+def _class_scores(right: np.ndarray, actual: np.ndarray, guessed: np.ndarray) -> Metrics:
+    """From counts with a column for each class."""
+    f1 = 2 * right / np.maximum(actual + guessed, 1)
     return {
         ACCURACY.name: ratio(right.sum(1), actual.sum(1)),
-        MACRO_F1.name: ratio(f1.sum(1), (involved > 0).sum(1)),
+        MACRO_F1.name: ratio(f1.sum(1), (actual + guessed > 0).sum(1)),
     }
 
 

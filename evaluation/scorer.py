@@ -20,7 +20,7 @@ from ..submissions.report import Part, Report
 from .backend import NUMPY, Backend, choose_backend
 from .blocks import ROWS, BlockScores
 from .metrics import Metrics
-from .summary import summarise
+from .summary import graph_scores, summarise
 
 
 def evaluate(
@@ -42,7 +42,9 @@ def evaluate(
     pack.store.shards(f"answers/{split}")  # say that answers are sealed before reading a long file
     values = aligned(pack.manifest, predictions, split)
     scores = score_blocks(pack, values, split, [chosen], backend, progress)[chosen]
-    return summarise(pack, scores, split, chosen, backend.name)
+    report = summarise(pack, scores, split, chosen, backend.name)
+    report._by_graph = graph_scores(pack, scores, report)
+    return report
 
 
 def resolve_part(manifest: Manifest, split: str, part: str) -> Part:

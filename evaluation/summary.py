@@ -4,20 +4,22 @@ from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 
 from ..packs.pack import Pack
-from ..submissions.report import PERIOD, Headline, Interval, Part, Report, TrackScores
+from ..submissions.report import PERIOD, Headline, Interval, Report, TrackScores
 from .blocks import TIES, BlockScores
-from .intervals import Design, periods
+from .intervals import Averaged, Design
 
-SCORER_VERSION = 1
+SCORER_VERSION = 2
 """Raise this whenever the same predictions could get another score; hosts then rescore."""
 
+PERIODS = 5
 PUBLIC_DECIMALS = 4
 Rounding = Callable[[float], float]
 
 
-def rounding_for(part: Part) -> Rounding:
+def rounding_for(part: str) -> Rounding:
     """Further digits of a public score would let an entrant read off hidden labels."""
     if part == "public":
         return lambda value: round(float(value), PUBLIC_DECIMALS) + 0.0
@@ -25,8 +27,8 @@ def rounding_for(part: Part) -> Rounding:
 
 
 def measure(runs: np.ndarray, design: Design, shown: Rounding) -> tuple[float, Interval]:
-    """The mean of (runs, blocks) values, its interval over blocks, and its spread over runs."""
-    estimate = design.estimate(runs.mean(axis=0))
+    """The mean of (runs, blocks) values, its interval, and its spread over runs."""
+    estimate = design.estimate(Averaged.of(runs))
     low, high = (None if bound is None else shown(bound) for bound in estimate.bounds())
     spread = shown(np.nanmean(runs, axis=1).std(ddof=1)) if len(runs) > 1 else None
     return shown(float(estimate.value)), Interval(low=low, high=high, run_sd=spread)
@@ -36,7 +38,7 @@ def summarise(
     pack: Pack,
     scores: BlockScores,
     split: str,
-    part: Part,
+    part: str,
     device: str,
     design: Design | None = None,
 ) -> Report:
@@ -77,9 +79,23 @@ def _slices(scores: BlockScores) -> dict[str, TrackScores]:
                 np.nanmean(scores.units(name, metric))
             )
     blocks = np.arange(next(iter(scores.values.values())).shape[1])
-    for number, own in enumerate(periods(blocks), start=1):
+    for number, own in enumerate(np.array_split(blocks, min(PERIODS, len(blocks))), start=1):
         period = scores.subset(own)
         for track, metric in period.measures():
             value = float(np.nanmean(period.units(track, metric)))
             slices[f"{PERIOD}{number}"][track][metric] = value
     return dict(sorted(slices.items()))
+
+
+def graph_scores(pack: Pack, scores: BlockScores, report: Report) -> pd.DataFrame:
+    """What `Report.by_graph` gives."""
+    rule, shown = pack.manifest.headline, rounding_for(report.part)
+    columns = {"headline": scores.headline(rule)}
+    columns |= {
+        f"{track}.{metric}": scores.units(track, metric) for track, metric in scores.measures()
+    }
+    table = pd.DataFrame({name: runs.mean(axis=0) for name, runs in columns.items()})
+    if pack.manifest.graphs == 1:
+        table = table.mean().to_frame().T
+    parameters = pack.graph_table[pack.manifest.parameters] if pack.manifest.parameters else None
+    return pd.concat([parameters, table.map(shown)], axis=1).rename_axis("graph").reset_index()

@@ -93,5 +93,12 @@ def measure_classes(
     return node_metrics(predicted, rows["label"].to_numpy(), blocks, _count(blocks))
 
 
+def measure_all_classes(
+    predicted: np.ndarray, rows: pa.Table, blocks: np.ndarray, backend: Backend
+) -> Metrics:
+    """Values whose mean is the score of all the nodes together."""
+    return node_metrics(predicted, rows["label"].to_numpy(), blocks, _count(blocks), pooled=True)
+
+
 def _count(blocks: np.ndarray) -> int:
     return int(blocks.max()) + 1

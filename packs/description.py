@@ -42,6 +42,11 @@ MODEL_RULE = (
     "A score may depend only on its own query, the training and validation data, and earlier "
     "steps; never on which other queries are in the file."
 )
+PART_NAMES = {
+    "all": "all the answers",
+    "public": "public part of the hidden answers",
+    "private": "private part of the hidden answers",
+}
 _OPENNESS = {
     "open": "Open: the test answers are public, so scores rest on entrants' honesty",
     "hidden": "Hidden: the host keeps the test answers until the version is closed",

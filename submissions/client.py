@@ -166,11 +166,13 @@ class Client(TeamClient):
         path = f"{self._path(self.describe(pack))}/leaderboard.{quote(kind, safe='')}"
         return self._transport.send("GET", path, params={**filters, **(region or {})}).text
 
-    def compare(self, pack: PackLike, a: str, b: str) -> Comparison:
+    def compare(
+        self, pack: PackLike, a: str, b: str, region: Mapping[str, float] | None = None
+    ) -> Comparison:
         """The paired comparison of two entries, by their ids."""
-        path = f"{self._path(self.describe(pack))}/compare"
+        path, query = f"{self._path(self.describe(pack))}/compare", {"a": a, "b": b}
         return self._transport.call(
-            Comparison, "GET", path, params={"a": a, "b": b}, token=self.token
+            Comparison, "GET", path, params={**query, **(region or {})}, token=self.token
         )
 
     def suites(self) -> list[SuiteSummary]:

@@ -49,6 +49,18 @@ def read_predictions(
         raise PredictionError(str(error)) from error
 
 
+def first_query_id(path: Path) -> int:
+    """Enough to tell which pack and split a file was made for."""
+    with open_table(path, _is_prediction_column) as table:
+        rows = PredictionRows.of_file(table)
+        if (column := rows.find(ID_NAMES)) is None:
+            raise rows.missing_columns(f"{ID_COLUMN} and the predictions")
+        for (ids,), _ in rows.batches([column], []):
+            if len(ids):
+                return int(ids[0])
+    raise PredictionError(f"{path} has no data rows. Did its export fail?")
+
+
 def limits_for(manifest: Manifest) -> Limits:
     # Roomy enough that a file for the other split, or with a blank line after each row, is read
     # to its end and gets the message that fits it.

@@ -1,8 +1,13 @@
 """What scoring returns, from `linkboard.evaluate` and from a server alike."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, PrivateAttr
+
+from ..errors import PackError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Part = Literal["public", "private", "all"]
 TrackScores = dict[str, dict[str, float]]
@@ -11,7 +16,7 @@ PERIOD = "time_"
 
 
 class Interval(BaseModel):
-    low: float | None = Field(description="The 95% interval over blocks; null with under two")
+    low: float | None = Field(description="The 95% interval over blocks and runs, if there is one")
     high: float | None
     run_sd: float | None = Field(None, description="Standard deviation over runs; null with one")
 
@@ -35,13 +40,32 @@ class Report(BaseModel):
     headline: Headline
     tracks: TrackScores
     intervals: dict[str, dict[str, Interval]]
-    conservative: bool = Field(description="Whether intervals include differences between cells")
+    conservative: bool = Field(description="Whether cells have one graph, so that a fit stands in")
     ties: dict[str, float] = Field(description="Share of positive-negative comparisons that tie")
     slices: dict[str, TrackScores] = Field(
         description="Temporal packs: 'new' and 'repeated' links, and periods 'time_1' to 'time_5'"
     )
     device: str
     scorer_version: int
+    _by_graph: Any = PrivateAttr(None)
+
+    def by_graph(self) -> "pd.DataFrame":
+        """Each graph's scores, beside its generator parameters.
+
+        Returns:
+            A row for each graph: `graph`, the parameters, `headline`, and a column such as
+            `random.auroc` for each track and metric. Scores are means over the runs.
+        """
+        if self._by_graph is None:
+            raise PackError(
+                "This report came from a server, which keeps each graph's scores to itself. Use "
+                "linkboard.evaluate: on validation, or on test answers that are open or released."
+            )
+        return self._by_graph.copy()
+
+    def __eq__(self, other: object) -> bool:
+        """A server's report equals a local one, though only that has `by_graph`."""
+        return isinstance(other, Report) and vars(self) == vars(other)
 
 
 class Difference(BaseModel):
@@ -52,7 +76,7 @@ class Difference(BaseModel):
     difference: float = Field(description="a - b")
     low: float | None
     high: float | None
-    p_value: float | None = Field(description="Two-sided paired t test over blocks")
+    p_value: float | None = Field(description="Two-sided t test, over paired blocks and over runs")
     mann_whitney_p: float | None = Field(description="Unpaired, over graphs; only for grids")
 
 
@@ -62,3 +86,20 @@ class Comparison(BaseModel):
     headline: Difference
     tracks: list[Difference]
     conservative: bool
+    region: dict[str, float] = Field({}, description="The generator parameters that were fixed")
+    caution: str = Field("", description="What the verdict is about, if an entry has one run")
+
+    def verdict(self, a: str = "A", b: str = "B") -> str:
+        """The headline's test as a sentence.
+
+        Args:
+            a: What to call the first entry.
+            b: What to call the second.
+        """
+        p_value, gap = self.headline.p_value, self.headline.difference
+        if p_value is None:
+            return "There are too few blocks for a test."
+        p = "p < 0.0001" if p_value < 0.0001 else f"p = {p_value:.2g}"
+        if p_value < 0.05:
+            return f"{a if gap > 0 else b} is better on the headline, by {abs(gap):.4f} ({p})."
+        return f"They cannot be told apart on the headline ({p})."

@@ -221,7 +221,8 @@ class Team(BaseModel):
 
 class BoardEntry(EntryFacts):
     rank: int | None = Field(description="By the headline; null for a baseline that takes no place")
-    group: int | None = Field(description="Shared by entries that cannot be told from its leader")
+    group: int | None = Field(description="No two entries of a group can be told apart")
+    tied_with_best: bool = Field(False, description="Whether it cannot be told from rank 1")
     ceiling: bool
     runs: int
     headline: Headline

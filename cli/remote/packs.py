@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from ...errors import InputError
-from ..options import AsJson, PackName, Server
+from ..options import AsJson, PackName, Server, Where, parse_region
 from ..output import print_json, print_result, print_table
 from .connection import connect
 
@@ -53,12 +53,7 @@ def board(
     has_code: Annotated[
         bool, typer.Option("--has-code", help="Only entries that link to code.")
     ] = False,
-    where: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME=VALUE", help="Only graphs with this generator parameter. Repeatable."
-        ),
-    ] = None,
+    where: Where = None,
     page: Annotated[
         int, typer.Option(min=1, help="Pages hold 50 entries, and every baseline.")
     ] = 1,
@@ -72,7 +67,7 @@ def board(
     """Show a pack's leaderboard."""
     from ..views import show_board
 
-    client, region = connect(server), _region(where or [])
+    client, region = connect(server), parse_region(where)
     if export:
         text = client.export(pack, _SUFFIXES[export], region, sort=sort, has_code=has_code)
         return print_result({export: text}, text.rstrip("\n"), as_json)
@@ -109,12 +104,3 @@ def suite(
         text = client.export_suite(name, _SUFFIXES[export])
         return print_result({export: text}, text.rstrip("\n"), as_json)
     return print_json(client.suite(name)) if as_json else show_suite(client.suite(name))
-
-
-def _region(conditions: list[str]) -> dict[str, float]:
-    try:
-        return {name.strip(): float(value) for name, value in (c.split("=") for c in conditions)}
-    except ValueError as error:
-        raise InputError(
-            "--where takes a parameter and a number, such as --where mean_degree=3."
-        ) from error

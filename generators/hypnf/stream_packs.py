@@ -1,5 +1,6 @@
 """HypNF graphs that evolve over snapshots, as packs of streams."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from ...packs.progress import Progress
 from ..identity import Identity
 from ..next_link.build import TOP, write_next_link_pack
 from ..next_link.drafts import StreamDraft, draft_stream
+from ..seeds import Seed
 from ..temporal.build import write_temporal_pack
 from ..temporal.events import Events, TemporalOptions
 from .build import draw_from, grid_row, oracle_tables
@@ -22,7 +24,11 @@ def generate_temporal(
 ) -> None:
     events = _draw_events(spec, identity, 0)
     events.tables["graphs"] = {name: [v] for name, v in spec.cells[0].select(spec.grid).items()}
-    write_temporal_pack(out, identity, events, TemporalOptions(window=1), progress, list(spec.grid))
+    typical, options = (
+        _draw_events(spec, replace(identity, seed=Seed(0)), 0),
+        TemporalOptions(window=1),
+    )
+    write_temporal_pack(out, identity, events, options, progress, list(spec.grid), typical)
 
 
 def generate_next_link(

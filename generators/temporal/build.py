@@ -22,7 +22,7 @@ from .event_tables import EventWriter, stream_statistics
 from .events import Events, TemporalOptions
 from .given import GivenSampler, given_split_points
 from .history import History
-from .negatives import Negatives, NegativeSampler
+from .negatives import Negatives, NegativeSampler, pool_shortfalls
 from .schedule import Schedule, split_points, window_for, withheld_nodes
 from .tables import Chunk
 
@@ -38,7 +38,9 @@ def write_temporal_pack(
     options: TemporalOptions,
     progress: Progress,
     parameters: Sequence[str] = (),
+    typical: Events | None = None,
 ) -> None:
+    """A generated stream's pools vary with its seed, so those of `typical` choose its headline."""
     if options.window == WHOLE_SPLIT:
         raise InputError(
             "A temporal pack cannot take the whole split as one step: its queries would give the "
@@ -73,6 +75,8 @@ def write_temporal_pack(
             splits[split] = _write_split(writer, identity, split, schedule, chunks, tracks, audit)
         audit.write(writer, hidden=False)
         fill = splits["test"].fill
+        if typical:
+            fill = fill | pool_shortfalls(typical, _schedules(typical, options)[0]["test"])
         averaged = [track for track in fill if track != "ranking" and fill[track] <= 0.5]
         headline = HeadlineRule(metric=AUROC.name, tracks=averaged or ["random"])
         newer = events.negatives or options.protocol == "dyglib"

@@ -31,6 +31,17 @@ class Negatives:
         return Negatives(self.keys[rows], self.fill[rows], blocks)
 
 
+def pool_shortfalls(events: Events, schedule: Schedule) -> dict[str, float]:
+    """The share of each pool's negatives that it is too small to give. No seed changes this."""
+    sampler = NegativeSampler(
+        events, History(events), schedule, TemporalOptions(), np.random.default_rng(0)
+    )
+    place = (schedule.bounds, schedule.during, schedule.block)
+    return {
+        track: float(np.mean(sampler.from_pool(track, place) == NONE)) for track in sampler.pools
+    }
+
+
 class NegativeSampler:
     """Draws for one split, a run of steps at a time and in order."""
 
@@ -46,7 +57,7 @@ class NegativeSampler:
         self._options, self._rng = options, rng
         pairs = int(history.pairs_before[-1])
         # Draws shuffle the past in place. That is harmless as long as the past only grows.
-        self._pools = {
+        self.pools = {
             name: np.arange(pairs, dtype=np.int32) for name in ("historical", "inductive")
         }
         self._partners = None if options.batched else history.partners()
@@ -69,8 +80,8 @@ class NegativeSampler:
         else:
             uniform = self._from_anchors(anchors, place, width=1, partners=0).keys[:, 0].copy()
         tracks = {"random": self._filled(uniform, place)}
-        for track, pool in self._pools.items():
-            tracks[track] = self._filled(self._from_pool(track, pool, place), place)
+        for track in self.pools:
+            tracks[track] = self._filled(self.from_pool(track, place), place)
         if "ranking" in self._options.tracks:
             width = self._options.ranking_negatives
             tracks["ranking"] = self._from_anchors(anchors, place, width, partners=width // 2)
@@ -85,8 +96,8 @@ class NegativeSampler:
     def _keys(self, anchors: np.ndarray, others: np.ndarray) -> np.ndarray:
         return (unordered_keys if self._events.symmetric else pair_keys)(anchors, others)
 
-    def _from_pool(self, track: str, pool: np.ndarray, place: tuple[np.ndarray, ...]) -> np.ndarray:
-        history = self._history
+    def from_pool(self, track: str, place: tuple[np.ndarray, ...]) -> np.ndarray:
+        history, pool = self._history, self.pools[track]
         oldest = int(history.pairs_before[self._schedule.start]) if track == "inductive" else 0
         pairs = draw_from_pool(
             *place, history.pair, history.pairs_before, pool, oldest, self._stamps, self._rng

@@ -17,6 +17,7 @@ TASK = Task(
             (ACCURACY, MACRO_F1),
             Code("evaluation.tracks:measure_classes"),
             counts_ties=False,
+            measure_one_graph=Code("evaluation.tracks:measure_all_classes"),
         ),
     ),
     official=(

@@ -8,9 +8,8 @@ from typing import Any
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
-from ...evaluation.blocks import BlockScores
 from ...submissions.schemas import ErrorDetail, Flag, Submission, Team
-from ..infra.db.tables import BASELINES_TEAM, BlocksRow, SubmissionRow, TeamRow, TokenRow
+from ..infra.db.tables import BASELINES_TEAM, SubmissionRow, TeamRow, TokenRow
 from ..infra.errors import NotFound
 from ..infra.services import Services
 from .board.selection import final_entries, listed_entries
@@ -83,11 +82,6 @@ def is_final(session: Session, row: SubmissionRow) -> bool:
         own = listed_entries(session, row.pack, team_id=row.team_id)
         known[key] = {entry.id for entry in final_entries(row.pack, own)}
     return row.team_id != BASELINES_TEAM and row.id in known[key]
-
-
-def block_scores(session: Session, submission_id: str, part: str) -> BlockScores:
-    query = select(BlocksRow.content).filter_by(submission_id=submission_id, part=part)
-    return BlockScores.from_bytes(session.scalars(query).one())
 
 
 def team_page(services: Services, team_id: str, viewer: TokenRow | None) -> Team:

@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
+from ...evaluation.paper.csv_text import csv_text
 from ...submissions.schemas import Flag, Member
 from ..infra.db.tables import BASELINES_TEAM, MemberRow, SubmissionRow, TeamRow
 from ..infra.services import Services
 from .board.cache import StandingsCache
 from .board.selection import final_score
-from .csv_text import csv_text
 from .entries import is_final
 from .members import describe_member
 from .suites.store import packs_named
@@ -60,7 +60,7 @@ def list_entries(
         query = query.where(SubmissionRow.team_id != BASELINES_TEAM)
         with services.db.read() as session:
             for row in session.scalars(query.order_by(SubmissionRow.created_at)).all():
-                result = standings.read_result(session, row) if row.status == "scored" else None
+                result = standings.result_of(session, row) if row.status == "scored" else None
                 copied = ("id", "team_id", "method", "status", "anonymous", "headline")
                 hidden = row.hidden_at or row.team.ban_reason
                 may_know = pack.frozen_at and row.final_report

@@ -2,12 +2,12 @@
 
 import hashlib
 import time
-from functools import cache, lru_cache
+from functools import cache
 
 import numpy as np
 from sqlalchemy.orm import Session
 
-from ...baselines.registry import run_baseline
+from ...baselines.correlation import edgebank_correlation
 from ...errors import LinkboardError, PredictionError
 from ...evaluation.backend import choose_backend
 from ...evaluation.blocks import BlockScores
@@ -24,8 +24,6 @@ from ..domain.versions import touch
 from ..infra.db.tables import BlocksRow, SubmissionRow
 from ..infra.services import Services
 from ..infra.storage import predictions_key
-
-_MOST_CORRELATED_QUERIES = 20_000_000  # beyond this, it would cost more than the scoring
 
 backend_for = cache(choose_backend)
 
@@ -45,7 +43,7 @@ def score(services: Services, claim: Claim, progress: Progress) -> None:
     shown = resolve_part(pack.manifest, "test", "public")
     parts: list[Part] = [shown, "private"] if shown == "public" else [shown]
     scores = score_blocks(pack, values, "test", parts, backend, progress)
-    correlation = _edgebank_correlation(pack, values)
+    correlation = edgebank_correlation(pack, values, "test")
     with finishing(services, claim) as session:
         row = session.get_one(SubmissionRow, row.id)
         touch(session, row.pack_digest)  # waits for a reveal that is under way
@@ -103,26 +101,3 @@ def _fingerprint(scores: BlockScores) -> str:
     for key in sorted(key for key in scores.values if key[1] not in hits):
         digest.update(np.nan_to_num(scores.values[key], nan=-1).tobytes())
     return digest.hexdigest()
-
-
-def _edgebank_correlation(pack: Pack, values: np.ndarray) -> float | None:
-    """Spearman's, over the rows of the first track: an entry's scale is its own affair."""
-    baseline = pack.manifest.task_record.correlates_with
-    if not baseline or values.shape[1] > _MOST_CORRELATED_QUERIES:
-        return None
-    slots, remembered = _on_first_track(pack, baseline)
-    correlations = []
-    for run in values[:, slots]:
-        _, inverse, counts = np.unique(run, return_inverse=True, return_counts=True)
-        if len(counts) > 1 and remembered.min() < remembered.max():
-            ranks = (np.cumsum(counts) - counts / 2)[inverse]
-            correlations.append(np.corrcoef(ranks, remembered)[0, 1])
-    return float(np.mean(correlations)) if correlations else None
-
-
-@lru_cache(maxsize=8)
-def _on_first_track(pack: Pack, baseline: str) -> tuple[np.ndarray, np.ndarray]:
-    answers = pack.store.read("answers/test", ["query_id", "track"]).to_pandas()
-    ids = answers["query_id"][answers["track"] == pack.manifest.tracks[0]].to_numpy()
-    slots = ids - pack.manifest.splits["test"].first_query_id
-    return slots, run_baseline(baseline, pack)[slots]

@@ -13,6 +13,9 @@ from ..infra.db.tables import TokenRow
 from ..infra.errors import Forbidden, Unauthorised
 from ..infra.services import Services
 
+STATIC_COPY = "linkboard.static_copy"
+"""Set in the WSGI environment by `admin export`, whose pages leave out what needs a server."""
+
 
 def services() -> Services:
     return current_app.extensions["linkboard.services"]
@@ -35,6 +38,13 @@ def suite_named(name: str) -> Suite:
 
 def site_url() -> str:
     return (services().settings.public_url or request.url_root).rstrip("/")
+
+
+def citable_url(path: str) -> str | None:
+    """None in a static copy of a site that has no public address."""
+    if request.environ.get(STATIC_COPY) and not services().settings.public_url:
+        return None
+    return site_url() + path
 
 
 def address() -> str:

@@ -1,12 +1,17 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.metrics import accuracy_score, f1_score
 
 import linkboard
-from linkboard.evaluation.compare import tiers
-from linkboard.evaluation.intervals import Design
+from linkboard.evaluation.groups import PairTests
+from linkboard.evaluation.intervals import Averaged, Design
 from linkboard.evaluation.scorer import score_blocks
-from tests.generators.making import generated
+from linkboard.generators.hypnf.build import generate
+from linkboard.generators.hypnf.spec import Spec, read_preset
+from tests.generators.making import generated, spec
 
 
 def model(pack, skill, seed):
@@ -31,19 +36,79 @@ def test_a_model_is_no_different_from_itself(tmp_path):
     assert (found.difference, found.p_value, found.mann_whitney_p) == (0, 1, None)
 
 
+def test_a_lucky_seed_is_no_better_method(tmp_path):
+    pack = generated(tmp_path, nodes=2000)
+    lucky, unlucky = (
+        [model(pack, s, seed) for seed, s in enumerate(skills)]
+        for skills in ((0.6, 1.2, 1.8), (0.5, 0.9, 1.3))
+    )
+    several = linkboard.compare(pack, np.transpose(lucky), np.transpose(unlucky))
+    assert (several.caution, several.verdict()[:25]) == ("", "They cannot be told apart")
+    one = linkboard.compare(pack, lucky[1], unlucky[1])
+    assert one.verdict("Lucky").startswith("Lucky is better")
+    assert "about these predictions, and not about the method" in one.caution
+
+
 def ranked(rng, means):
-    values = rng.normal(np.array(means)[:, None], 0.01, (len(means), 20))
+    values = rng.normal(
+        np.array(means)[:, None], rng.uniform(0.005, 0.02, (len(means), 1)), (len(means), 20)
+    )
     return values[np.argsort(-values.mean(axis=1))]
 
 
-def test_tiers_part_where_entries_really_differ():
-    means = [0.9] * 2 + [0.8] * 15 + [0.7] + [0.6] * 3
-    groups = tiers(ranked(np.random.default_rng(0), means), Design())
-    assert groups.tolist() == [1] * 2 + [2] * 15 + [3] + [4] * 3
+def groups_of(values):
+    return PairTests(Design()).groups([Averaged.of(row[None]) for row in values])
 
 
-@pytest.mark.parametrize("entries", [2, 30])
-def test_equal_entries_are_rarely_parted_however_many(entries):
-    rng = np.random.default_rng(0)
-    parted = [tiers(ranked(rng, [0.8] * entries), Design()).max() > 1 for _ in range(500)]
-    assert np.mean(parted) <= 0.07
+@pytest.mark.parametrize("seed", range(10))
+def test_a_group_holds_no_pair_that_scipy_tells_apart_and_ignores_poor_entries(seed):
+    rng = np.random.default_rng(seed)
+    values = ranked(rng, np.linspace(0.8, 0.83, 12))
+    groups = groups_of(values)
+    apart = {
+        (i, j)
+        for i, j in combinations(range(12), 2)
+        if stats.ttest_rel(values[i], values[j]).pvalue < 0.0495
+    }
+    assert not any(groups[i] == groups[j] for i, j in apart)
+    for first in np.flatnonzero(np.diff(groups)) + 1:
+        assert any(groups[i] == groups[first] - 1 for i, j in apart if j == first)
+    assert groups_of(np.vstack([values, ranked(rng, [0.6] * 50)]))[:12] == groups
+
+
+def test_on_one_graph_accuracy_and_macro_f1_are_those_of_all_its_nodes(tmp_path):
+    pack = generated(tmp_path, "node", nodes=1500, classes=12)
+    true, rng = pack.graph(0).targets("test"), np.random.default_rng(0)
+    guessed = np.where(rng.random(len(true)) < 0.8, true, rng.integers(12, size=len(true)))
+    report = linkboard.evaluate(pack, guessed)
+    expected = {
+        "accuracy": accuracy_score(true, guessed),
+        "macro_f1": f1_score(true, guessed, average="macro"),
+    }
+    assert report.tracks["nodes"] == pytest.approx(expected, abs=1e-12)
+    binomial = 2 * 1.96 * np.sqrt(expected["accuracy"] * (1 - expected["accuracy"]) / len(true))
+    assert report.headline.high - report.headline.low == pytest.approx(binomial, rel=0.4)
+
+
+def test_a_report_gives_each_graphs_scores_beside_its_parameters(tmp_path):
+    pack = generate(spec(realisations=8, mean_degree=[4, 12]), tmp_path, seed=0)
+    a, b = model(pack, 1, 0), model(pack, 2, 1)
+    table = (report := linkboard.evaluate(pack, a)).by_graph()
+    assert table["mean_degree"].tolist() == [4] * 8 + [12] * 8
+    assert table["degree.ap"].mean() == pytest.approx(report.tracks["degree"]["ap"])
+    dense = linkboard.compare(pack, a, b, region={"mean_degree": 12})
+    assert (dense.headline.a, dense.region) == (
+        pytest.approx(table["headline"][8:].mean()),
+        {"mean_degree": 12},
+    )
+    served = linkboard.Report.model_validate(report.model_dump())
+    assert served == report
+    with pytest.raises(linkboard.LinkboardError, match="came from a server"):
+        served.by_graph()
+
+
+def test_a_generated_streams_headline_has_the_same_tracks_with_any_seed(tmp_path):
+    preset = Spec.parse(read_preset("hypnf-temporal-mini"))
+    manifests = [generate(preset, tmp_path / str(seed), seed=seed).manifest for seed in (1, 2)]
+    assert sorted(m.splits["test"].fill["inductive"] > 0.5 for m in manifests) == [False, True]
+    assert manifests[0].headline == manifests[1].headline

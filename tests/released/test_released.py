@@ -13,6 +13,7 @@ from tests.support.site import Site, open_services, page_path
 
 RELEASES = sorted(Path(__file__).parent.glob("*.tar.xz"))
 TASKS = ("link", "node", "temporal")
+INTERVALS = ("low", "high")  # the first scorer left the variance over runs out of them
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name.removesuffix(".tar.xz"))
@@ -27,14 +28,14 @@ def expected(release):
     return json.loads((release / "expected.json").read_text())
 
 
-def assert_holds(now, then):
+def assert_holds(now, then, corrected=()):
     """Later releases may add keys, and other machines may round the last digits otherwise."""
     if isinstance(then, dict):
-        for key in then.keys() - {"scorer_version"}:
-            assert_holds(now[key], then[key])
+        for key in then.keys() - {"scorer_version", *corrected}:
+            assert_holds(now[key], then[key], corrected)
     elif isinstance(then, list):
         for pair in zip(now, then, strict=True):
-            assert_holds(*pair)
+            assert_holds(*pair, corrected)
     else:
         assert now == (pytest.approx(then, abs=1e-9) if isinstance(then, float) else then)
 
@@ -47,7 +48,7 @@ def test_the_first_release_is_kept():
 def test_a_pack_opens_and_scores_the_same(release, expected, task):
     pack = linkboard.load(release / task)
     report = linkboard.evaluate(pack, release / f"{task}.csv")
-    assert_holds(report.model_dump(), expected["reports"][task])
+    assert_holds(report.model_dump(), expected["reports"][task], INTERVALS)
     if task == "temporal":
         queries = [step.queries for step in pack.stream("test")]
         assert len(pack.events("train"))
@@ -65,18 +66,18 @@ def test_a_server_opens_and_rescores_the_same(release, expected, source):
     (waiting,) = site.jobs(status="queued")
     site.change(waiting.subject, expected["token"], visibility="withdrawn")
 
-    def check():
+    def check(corrected=()):
         for entry in expected["team"]["submissions"]:
-            assert_holds(site.entry(entry["id"], expected["token"]), entry)
+            assert_holds(site.entry(entry["id"], expected["token"]), entry, corrected)
         for task in TASKS:
             pack = linkboard.load(release / task)
-            assert_holds(site.board(pack), expected["boards"][task])
+            assert_holds(site.board(pack), expected["boards"][task], corrected)
             assert "two runs" in site.get(page_path(pack)).text
 
     check()
     queue_rescoring(site.services, None)
     site.work()
     assert {job.status for job in site.jobs()} == {"done"}
-    check()
+    check(INTERVALS)
     report = site.entry(waiting.subject, expected["token"])["report"]
-    assert_holds(report, expected["reports"]["link"])
+    assert_holds(report, expected["reports"]["link"], INTERVALS)

@@ -1,13 +1,15 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from scipy import stats
 
 import linkboard
 from linkboard.baselines.registry import run_baseline, suited_to
+from linkboard.evaluation.regions import PARAMETER_NAMES
 from linkboard.evaluation.scorer import score_blocks
 from linkboard.generators.hypnf.parameters import RANGES
 from linkboard.service.domain.board.listing import BoardQuery
-from linkboard.service.domain.board.regions import PARAMETER_NAMES
 from tests.generators.making import FEATURES, generated
 from tests.support.predictions import guesses
 from tests.support.site import Site, api_path, page_path
@@ -195,3 +197,74 @@ def test_results_by_kind_of_negative(plain_site, tiny_stream):
     expected = stats.spearmanr(guesses(pack)[slots], remembered[slots]).statistic
     assert rows["model"]["edgebank_correlation"] == pytest.approx(expected)
     assert not any(entry["ceiling"] for entry in site.board(pack)["entries"])
+
+
+def test_the_board_and_compare_agree_on_every_pair(plain_site, tiny):
+    site, token = plain_site, plain_site.sign_up("lab")
+    site.add(tiny)
+    for number, skill in enumerate(np.linspace(1, 2, 8)):
+        runs = [guesses(tiny, skill, 10 * number + run) for run in range(1 + number % 2)]
+        site.enter(tiny, token, np.column_stack(runs), f"m{number}")
+        entries = site.board(tiny)["entries"]  # each time, so that earlier tests are reused
+    assert entries == Site(site.services).board(tiny)["entries"]
+    assert entries[-1]["group"] > 1
+    for a, b in combinations(entries, 2):
+        apart = (
+            site.get(f"{api_path(tiny)}/compare", a=a["id"], b=b["id"]).json["headline"]["p_value"]
+            < 0.05
+        )
+        assert not (apart and a["group"] == b["group"])
+        assert a is not entries[0] or apart != b["tied_with_best"]
+
+
+def test_a_region_is_carried_into_compare_analysis_and_entries(plain_site, grid_pack):
+    site, root = plain_site, page_path(grid_pack)
+    site.add(grid_pack)
+    dense = (grid_pack.graph_table["mean_degree"] == 12).to_numpy()[grid_pack.queries()["graph"]]
+    values = [
+        np.where(dense, guesses(grid_pack, 2), guesses(grid_pack, 0)),
+        guesses(grid_pack, 1.5),
+    ]
+    a, b = (
+        site.enter(grid_pack, site.sign_up(team), own, "GNN")["id"]
+        for team, own in zip("ab", values, strict=True)
+    )
+    shown = site.board(grid_pack, mean_degree=12)["entries"][0]["headline"]["value"]
+    board = site.get(root, mean_degree=12).text
+    assert '<input type="hidden" name="mean_degree" value="12.0">' in board
+    assert f"/submissions/{a}?mean_degree=12.0" in board
+    assert "GNN (b)\u2069 is better" in site.get(f"{root}/compare", entry=[a, b]).text
+    compared = site.get(f"{root}/compare", entry=[a, b], mean_degree=12).text
+    assert "GNN (a)\u2069 is better" in compared
+    entry, analysis = (
+        site.get(path, mean_degree=12).text for path in (f"/submissions/{a}", f"{root}/analysis")
+    )
+    assert all("Dense graphs (mean_degree 12)" in page for page in (compared, entry, analysis))
+    assert f"<strong>{shown:.4f}</strong>" in entry
+    grid = site.get(f"{api_path(grid_pack)}/analysis", mean_degree=12).json["grid"]
+    assert set(grid["by_parameter"]) == {"beta", "beta_b", "mean_features"}
+    means = [group["boxes"][0]["mean"] for group in grid["by_parameter"]["beta"]]
+    assert np.mean(means) == pytest.approx(shown, abs=2e-4)
+
+
+def test_analysis_shows_a_team_its_private_entries_and_names_what_it_leaves_out(
+    plain_site, grid_pack
+):
+    site, token, path = plain_site, plain_site.sign_up("lab"), f"{api_path(grid_pack)}/analysis"
+    site.add(grid_pack)
+    secret = site.enter(grid_pack, token, method="secret", private=True)["id"]
+    public = [site.enter(grid_pack, token, method=f"m{n}")["id"] for n in range(9)]
+    assert [e["id"] for e in site.get(path, token).json["entries"] if e["private"]] == [secret]
+    assert "secret" not in site.get(path).text
+    found = site.get(path, entries=",".join([secret, *public])).json
+    assert [entry["id"] for entry in found["entries"]] == public[:8]
+    assert found["left_out"] == [
+        f"{secret} is no entry that you may see.",
+        "m8 by lab is beyond the 8 entries that fit.",
+    ]
+    assert site.get(path, entries=secret).json["entries"] == []
+    for kind, start in {"pdf": b"%PDF", "png": b"\x89PNG", "svg": b"<?xml"}.items():
+        figure = site.get(f"{page_path(grid_pack)}/analysis/spread.{kind}", entry=public[:2])
+        assert figure.data.startswith(start)
+    assert [f" m{n} " in figure.text for n in range(3)] == [True, True, False]
+    assert site.get(f"{page_path(grid_pack)}/analysis/tracks.pdf").status_code == 422

@@ -1,6 +1,5 @@
 import csv
 import io
-import re
 from html.parser import HTMLParser
 
 import numpy as np
@@ -10,6 +9,7 @@ import linkboard
 from linkboard.service.web.pages.static_copy import export_site
 from tests.support.predictions import file_of, guesses
 from tests.support.site import Site, api_path, open_services, page_path
+from tests.support.tex import typeset
 
 HOSTILE = [
     "<script>alert(1)</script>",
@@ -90,30 +90,30 @@ def test_the_csv_holds_the_board_and_no_formula(busy, packs, task):
         assert not any(cell.startswith(("=", "+", "@")) for cell in row.values())
 
 
-@pytest.mark.parametrize("task", ["link", "node", "temporal"])
-def test_the_latex_table_is_whole_and_escaped(busy, packs, task):
-    table = busy.get(f"{api_path(packs[task])}/leaderboard.tex").text
-    assert packs[task].ref in table
-    for escaped in (
-        r"50\% \& \$\_\#",
-        r"\textless{}script",
-        r"\textbackslash{}input\{x\}",
-        "图模型",
+def test_every_export_compiles_together(busy, packs, tmp_path):
+    tables = [busy.get(f"{api_path(pack)}/leaderboard.tex").text for pack in packs.values()]
+    query = {"sort": "degree.ap", "has_code": True, "q": "50%"}
+    tables.append(busy.get(f"{api_path(packs['link'])}/leaderboard.tex", **query).text)
+    citation = busy.get(f"{api_path(packs['link'])}/leaderboard.bib").text
+    text, _ = typeset("\n".join(tables), tmp_path, bibliography=citation)
+    for expected in (
+        "50% & $_#",
+        "<script",
+        "\\input{x}",
+        "TuMoXing",
+        "Sorted by AP on degree",
+        "link to code",
+        "“50%”",
     ):
-        assert escaped in table
-    columns = len(re.search(r"begin\{tabular\}\{(\w+)\}", table)[1])
-    rows = table.split("\\midrule\n")[1].split("\\bottomrule")[0].splitlines()
-    assert len(rows) == len(busy.methods(packs[task]))
-    assert {len(re.split(r"(?<!\\)&", row)) for row in rows} == {columns}
-    bare = re.sub(r"\\[{}]", "", table)
-    assert bare.count("{") == bare.count("}")
+        assert expected in text
+    assert "http://localhost/packs/" in text.replace(" ", "")
 
 
 def test_the_citation_names_the_version(busy, grid_pack):
     citation = busy.get(f"{api_path(grid_pack)}/leaderboard.bib").text
     assert citation.startswith("@misc{linkboard-grid-v1,")
     assert grid_pack.digest in citation
-    assert r"\url{http://localhost/packs/grid/1}" in citation
+    assert "http://localhost/packs/grid/1" in citation.replace(r"\allowbreak{}", "")
 
 
 def test_a_packs_page_has_its_facts_plots_and_commands(busy, tiny_stream):
@@ -128,6 +128,7 @@ def test_a_packs_page_has_its_facts_plots_and_commands(busy, tiny_stream):
 def test_the_static_copy_is_whole_and_holds_nothing_private(busy, packs, tmp_path):
     export_site(busy.services, out := tmp_path / "site")
     pages = list(out.rglob("*.html"))
+    assert {"localhost" in path.read_text() for path in out.rglob("*.bib")} == {False}
     for path in pages:
         page = Page(path.read_text())
         assert "button" not in page.tags

@@ -1,151 +1,72 @@
-"""Where entries do well: across a grid's parameters, or across a stream's kinds of negatives."""
+"""Which entries the Analysis tab shows to whom."""
 
-from itertools import product
+from collections.abc import Sequence
 
-import numpy as np
-from pydantic import BaseModel, Field
+from sqlalchemy import select
+from sqlalchemy.orm import Session
 
-from ....evaluation.summary import rounding_for
-from ....packs.manifest import Manifest
-from ....packs.metrics import AUROC
+from ....evaluation.paper.analysis import Analysed, Analysis, Contender, analyse
+from ....evaluation.regions import Region
 from ....submissions.schemas import BoardEntry
-from .regions import MIN_GRAPHS, Region, graphs_in, swept
+from ...infra.db.tables import SubmissionRow, TokenRow
+from ...infra.errors import NotFound
+from ...infra.services import Services
+from ..entries import entry_fields, find_entry
+from .selection import is_oracle
 from .standings import Standings
 
 MAX_ENTRIES = 8
+_OWN_PRIVATE = 3
 
 
-class Box(BaseModel):
-    """Percentiles of the headline over graphs. The extremes would each be one graph's score."""
-
-    p5: float
-    p25: float
-    median: float
-    p75: float
-    p95: float
-    mean: float
-    sd: float
-
-
-class Group(BaseModel):
-    region: dict[str, float]
-    graphs: int
-    boxes: list[Box] = Field(description="One for each entry")
-
-
-class GridAnalysis(BaseModel):
-    by_parameter: dict[str, list[Group]]
-    coupling: list[Group] = Field(description="Each combination of beta and beta_b")
-    spread: dict[str, list[float]] = Field(
-        description="For each entry, the standard deviation at a parameter's highest value less "
-        "that at its lowest"
-    )
-
-
-class Robustness(BaseModel):
-    scores: dict[str, float] = Field(description="The headline's metric, on each track")
-    drop: dict[str, float] = Field(description="The first of those, less each of the others")
-    ranks: dict[str, int] = Field(description="On the whole board, by each track")
-    edgebank_correlation: float | None
-    auroc: dict[str, float] = Field(description="AU-ROC, on those of the tracks that report it")
-
-
-class Analysed(BaseModel):
-    id: str
-    method: str
-    team: str
-    baseline: bool
-
-
-class Analysis(BaseModel):
-    pack: str
-    entries: list[Analysed]
-    grid: GridAnalysis | None = None
-    negatives: list[Robustness] | None = Field(
-        None, description="One for each entry of a pack of streams"
-    )
-
-
-def analyse(standings: Standings, ids: list[str]) -> Analysis:
-    """Of the board's entries with these ids, or else of its leaders."""
-    board = standings.ranked(())
-    chosen = [entry for entry in board if entry.id in ids][:MAX_ENTRIES] or _leaders(board)
-    analysis = Analysis(
-        pack=standings.pack.ref,
-        entries=[Analysed.model_validate(entry, from_attributes=True) for entry in chosen],
-    )
-    manifest = standings.pack.manifest
-    if manifest.task_record.contrast and not manifest.official:
-        analysis.negatives = [_robustness(entry, board, manifest) for entry in chosen]
-    if chosen:
-        rows = {row.id: row for row in standings.best}
-        analysis.grid = analyse_grid(
-            standings, [standings.result(rows[entry.id]).headline for entry in chosen]
-        )
+def analyse_entries(
+    services: Services,
+    standings: Standings,
+    ids: Sequence[str],
+    region: Region,
+    viewer: TokenRow | None,
+) -> Analysis:
+    """Of the entries with these ids, or else of the viewer's private ones and the leaders."""
+    board, scope = standings.ranked(region), standings.scope(region)
+    chosen: list[Contender] = []
+    left_out = []
+    with services.db.read() as session:
+        asked = [*dict.fromkeys(filter(None, map(str.strip, ids)))]
+        for entry_id in asked or _usual(session, standings, board, viewer):
+            try:
+                row = find_entry(session, entry_id, viewer)
+            except NotFound:
+                left_out.append(f"{entry_id[:40]} is no entry that you may see.")
+                continue
+            if reason := _obstacle(row, standings, len(chosen)):
+                left_out.append(f"{row.method} by {row.shown_team} {reason}.")
+                continue
+            about = Analysed(**entry_fields(row), private=row.visibility != "public")
+            result = scope.narrow(standings.result_of(session, row))
+            chosen.append(Contender(about, result, row.edgebank_correlation, not is_oracle(row)))
+    chosen.sort(key=lambda contender: -contender.result.report.headline.value)
+    analysis = analyse(scope, chosen, [entry.tracks for entry in board if entry.rank])
+    analysis.left_out = left_out
     return analysis
 
 
-def analyse_grid(standings: Standings, headlines: list[np.ndarray]) -> GridAnalysis | None:
-    pack, shown = standings.pack, rounding_for(standings.part)
-    if not (values := swept(pack.manifest)):
-        return None
-
-    def group(region: Region) -> Group:
-        scores = np.array(headlines)[:, graphs_in(pack, region)]
-        figures = [
-            *np.nanpercentile(scores, [5, 25, 50, 75, 95], axis=1),
-            np.nanmean(scores, axis=1),
-            np.nanstd(scores, axis=1, ddof=1),
-        ]
-        boxes = [
-            Box(**dict(zip(Box.model_fields, map(shown, own), strict=True)))
-            for own in zip(*figures, strict=True)
-        ]
-        return Group(region=dict(region), graphs=scores.shape[1], boxes=boxes)
-
-    by_parameter = {
-        name: [group(((name, value),)) for value in options] for name, options in values.items()
-    }
-    pairs = list(product(values.get("beta", ()), values.get("beta_b", ())))
-    enough = pack.manifest.graphs >= MIN_GRAPHS * len(pairs)
-    return GridAnalysis(
-        by_parameter=by_parameter,
-        coupling=[group((("beta", beta), ("beta_b", beta_b))) for beta, beta_b in pairs if enough],
-        spread={
-            name: [
-                shown(high.sd - low.sd)
-                for low, high in zip(groups[0].boxes, groups[-1].boxes, strict=True)
-            ]
-            for name, groups in by_parameter.items()
-        },
-    )
+def _obstacle(row: SubmissionRow, standings: Standings, shown: int) -> str | None:
+    if row.pack_digest != standings.row.digest:
+        return f"is an entry on {row.pack.ref}"
+    if row.status != "scored":
+        return f"is {row.status}, and has no scores"
+    return f"is beyond the {MAX_ENTRIES} entries that fit" if shown == MAX_ENTRIES else None
 
 
-def _leaders(board: list[BoardEntry]) -> list[BoardEntry]:
-    """The best entrants, leaving room for the best baselines to measure them by."""
+def _usual(
+    session: Session, standings: Standings, board: list[BoardEntry], viewer: TokenRow | None
+) -> list[str]:
+    """Entrants leave room for the best baselines to measure them by."""
+    own: list[str] = []
+    if viewer and viewer.team_id:
+        which = {"pack_digest": standings.row.digest, "team_id": viewer.team_id}
+        query = select(SubmissionRow.id).filter_by(**which, status="scored", visibility="private")
+        own += session.scalars(query.order_by(SubmissionRow.created_at.desc()).limit(_OWN_PRIVATE))
     baselines = [entry.id for entry in board if entry.baseline]
-    room = MAX_ENTRIES - min(len(baselines), 3)
-    entrants = [entry.id for entry in board if not entry.baseline][:room]
-    chosen = {*entrants, *baselines[: MAX_ENTRIES - len(entrants)]}
-    return [entry for entry in board if entry.id in chosen]
-
-
-def _robustness(entry: BoardEntry, board: list[BoardEntry], manifest: Manifest) -> Robustness:
-    def on_tracks(metric: str) -> dict[str, float]:
-        reported = ((track, entry.tracks.get(track, {})) for track in manifest.task_record.contrast)
-        return {track: values[metric] for track, values in reported if metric in values}
-
-    metric, rivals = manifest.headline.metric, [other for other in board if other.rank]
-    scores = on_tracks(metric)
-    ranks = {
-        track: 1 + sum(other.tracks[track][metric] > own for other in rivals)
-        for track, own in scores.items()
-    }
-    tracks = list(scores)
-    return Robustness(
-        scores=scores,
-        drop={track: scores[tracks[0]] - scores[track] for track in tracks[1:]},
-        ranks=ranks if entry.rank else {},
-        edgebank_correlation=entry.edgebank_correlation,
-        auroc=on_tracks(AUROC.name),
-    )
+    entrants = own + [entry.id for entry in board if not entry.baseline]
+    return (entrants[: MAX_ENTRIES - min(len(baselines), 3)] + baselines)[:MAX_ENTRIES]

@@ -1,26 +1,28 @@
 """A board for a paper or a spreadsheet."""
 
+from ....evaluation.paper.csv_text import csv_text
+from ....evaluation.regions import region_text
 from ....submissions.schemas import BoardEntry, Leaderboard
-from ..csv_text import csv_text
-from .latex import citation, latex_table
-from .listing import columns_of, region_text
+from .latex import board_table, citation
+from .listing import BoardQuery, columns_of, leaderboard
 from .standings import Standings
 
 MEDIA_TYPES = {"csv": "text/csv", "tex": "application/x-tex", "bib": "application/x-bibtex"}
 _FIRST = "pack digest part region rank group method team baseline runs headline low high run_sd"
 
 
-def export(kind: str, standings: Standings, board: Leaderboard, url: str) -> str:
+def export(kind: str, standings: Standings, query: BoardQuery, url: str | None) -> str:
+    board = leaderboard(standings, query, paged=False)
     if kind == "bib":
         return citation(standings.row, standings.pack.manifest, url)
-    return _csv(standings, board) if kind == "csv" else latex_table(standings, board)
+    return _csv(standings, board) if kind == "csv" else board_table(standings, board, query)
 
 
 def _csv(standings: Standings, board: Leaderboard) -> str:
     columns = columns_of(standings)
     figures = [f"{t}_{metric}{end}" for t, metric in columns for end in ("", "_low", "_high")]
     header = [*_FIRST.split(), *figures, "flags", "paper", "code", "id", "validation"]
-    about = [board.pack, board.digest, board.part, region_text(board)]
+    about = [board.pack, board.digest, board.part, region_text(board.region)]
     return csv_text(header, ([*about, *_cells(entry, columns)] for entry in board.entries))
 
 

@@ -1,100 +1,70 @@
-"""A board as a LaTeX table, and a pack as a citation. Users' text stays text in both."""
+"""A board as a LaTeX table, and a pack as a citation."""
 
-import re
 from datetime import UTC, datetime
 
 from ....baselines.registry import ORACLE
-from ....packs.description import headline_name
+from ....evaluation.paper.latex import bibtex_entry, latex_table
+from ....evaluation.paper.table import Cell, Table
+from ....evaluation.regions import region_name
+from ....packs.description import PART_NAMES, headline_name
 from ....packs.manifest import Manifest
 from ....packs.metrics import metric_title
 from ....submissions.schemas import BoardEntry, Leaderboard
 from ...infra.db.tables import PackRow
-from .listing import columns_of, region_text
+from .listing import BoardQuery, columns_of
 from .standings import Standings
 
-_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    '"': r"\textquotedbl{}",
-    "[": "{[}",  # after \\ or a rule, it would open an optional argument
-    "*": "{*}",
-}
 
-
-def latex_text(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in text)
-
-
-def latex_table(standings: Standings, board: Leaderboard) -> str:
-    columns = columns_of(standings)
-    tracks = standings.pack.manifest.track_records
-    part = {
-        "all": "open answers",
-        "public": "public part of the hidden answers",
-        "private": "private part",
-    }[board.part]
-    region = f", graphs with {region_text(board)}" if board.region else ""
-    caption = latex_text(
-        f"{board.pack} (digest {board.digest[:12]}; {part}{region}). Headline: "
-        f"{headline_name(standings.pack.manifest)}, with its 95% interval. Entries with one group "
-        "number cannot be told from the group's best."
-        + " The oracle knows the generator's probabilities, and has no rank."
-        * any(entry.baseline and entry.method == ORACLE for entry in board.entries)
+def board_table(standings: Standings, board: Leaderboard, query: BoardQuery) -> str:
+    pack, columns = standings.pack, columns_of(standings)
+    scores = [f"{track}\n{metric_title(metric)}" for track, metric in columns]
+    table = Table(
+        caption=_caption(pack.manifest, board, query),
+        label=f"{pack.name}-v{pack.version}",
+        header=["Rank", "Group", "Method", "Team", "Headline", *scores],
+        rows=[_row(entry, columns) for entry in board.entries],
+        names=(2, 3),
     )
-    spans = " & ".join(
-        rf"\multicolumn{{{len(track.metrics)}}}{{c}}{{{track.name}}}" for track in tracks
-    )
-    lines = [
-        r"% Needs \usepackage[T1]{fontenc}, booktabs and graphicx; names in other scripts "
-        r"need XeLaTeX.",
-        r"\begin{table*}",
-        r"\centering",
-        rf"\caption{{{caption} $^\dagger$Reference baseline.}}",
-        rf"\label{{tab:{standings.pack.name}-v{standings.pack.version}}}",
-        r"\resizebox{\linewidth}{!}{%",
-        rf"\begin{{tabular}}{{rrllc{'r' * len(columns)}}}",
-        r"\toprule",
-        rf" & & & & & {spans} \\",
-        r"Rank & Group & Method & Team & Headline & "
-        rf"{' & '.join(metric_title(metric) for _, metric in columns)} \\",
-        r"\midrule",
-        *(_latex_row(entry, columns) for entry in board.entries),
-        r"\bottomrule",
-        r"\end{tabular}}",
-        r"\end{table*}",
-    ]
-    return "\n".join(lines) + "\n"
-
-
-def _latex_row(entry: BoardEntry, columns: list[tuple[str, str]]) -> str:
-    headline = entry.headline
-    interval = "" if headline.low is None else f" [{headline.low:.4f}, {headline.high:.4f}]"
-    scores = (entry.tracks.get(track, {}).get(metric) for track, metric in columns)
-    cells = [
-        str(entry.rank or "--"),
-        str(entry.group or "--"),
-        latex_text(entry.method) + r"$^\dagger$" * entry.baseline,
-        latex_text(entry.team),
-        f"{headline.value:.4f}{interval}",
-        *("--" if score is None else f"{score:.4f}" for score in scores),
-    ]
-    return " & ".join(cells) + r" \\"
+    return latex_table(table)
 
 
 def citation(row: PackRow, manifest: Manifest, url: str | None) -> str:
     """A BibTeX entry. `url` is the board's."""
-    credit = re.sub("[{}]", "", manifest.provenance.credit)  # BibTeX counts even escaped braces
-    note = " ".join(f"Version {row.version}, digest {row.digest}. {credit}".split())
-    fields = {
-        "title": "{" + latex_text(f"{row.ref}: a Linkboard benchmark") + "}",
-        "key": latex_text(row.ref),
-        "year": datetime.fromtimestamp(row.created_at, UTC).year,
-        "howpublished": url and rf"\url{{{url}}}",
-        "note": latex_text(note),
-    }
-    body = "".join(f"  {name} = {{{value}}},\n" for name, value in fields.items() if value)
-    return f"@misc{{linkboard-{row.name}-v{row.version},\n{body}}}\n"
+    note = f"Version {row.version}, digest {row.digest}. {manifest.provenance.credit}"
+    year, title = (
+        datetime.fromtimestamp(row.created_at, UTC).year,
+        f"{row.ref}: a Linkboard benchmark",
+    )
+    return bibtex_entry(f"{row.name}-v{row.version}", title, year, url, note)
+
+
+def _caption(manifest: Manifest, board: Leaderboard, query: BoardQuery) -> str:
+    track, _, metric = query.sort.partition(".")
+    has_oracle = any(entry.baseline and entry.method == ORACLE for entry in board.entries)
+    sentences = [
+        f"{board.pack} (digest {board.digest[:12]}; {PART_NAMES[board.part]})",
+        region_name(manifest, board.region),
+        f"Headline: {headline_name(manifest)}, with its 95% interval",
+        metric and f"Sorted by {metric_title(metric)} on {track}; ranks are the headline's",
+        query.has_code and "Only baselines, and entries that link to code",
+        query.q and f"Only baselines, and entries with “{query.q}” in their method or team",
+        "No two entries of a group can be told apart",
+        has_oracle and "The oracle knows the generator's probabilities, and has no rank",
+        "† marks a reference baseline",
+    ]
+    return " ".join(f"{sentence}." for sentence in sentences if sentence)
+
+
+def _row(entry: BoardEntry, columns: list[tuple[str, str]]) -> list[Cell]:
+    headline = entry.headline
+    interval = "" if headline.low is None else f" [{headline.low:.4f}, {headline.high:.4f}]"
+    scores = (entry.tracks.get(track, {}).get(metric) for track, metric in columns)
+    texts = [
+        str(entry.rank or "–"),
+        str(entry.group or "–"),
+        entry.method + "†" * entry.baseline,
+        entry.team,
+        f"{headline.value:.4f}{interval}",
+        *("–" if score is None else f"{score:.4f}" for score in scores),
+    ]
+    return [*map(Cell, texts)]

@@ -4,42 +4,25 @@ import math
 from typing import Any
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import Field, create_model, model_validator
 
 from ....errors import refuse_unknown
+from ....evaluation.regions import PARAMETER_NAMES, Region
 from ....submissions.schemas import BoardEntry, Leaderboard
 from ..versions import state_fields
-from .regions import PARAMETER_NAMES, Region, graphs_in
 from .standings import Standings
 
+_ParameterFields = create_model(
+    "Parameters",
+    **{
+        name: (float | None, Field(None, description=f"Only graphs with this value of: {title}"))
+        for name, title in PARAMETER_NAMES.items()
+    },
+)  # type: ignore[call-overload]
 
-class BoardQuery(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
-    sort: str = Field(
-        "headline", max_length=40, description="`headline`, or TRACK.METRIC such as `degree.auroc`"
-    )
-    has_code: bool = Field(False, description="Only entries that link to code")
-    q: str = Field("", max_length=80, description="Only entries with this in their method or team")
-    page: int = Field(1, ge=1, le=10**6)
-    per_page: int = Field(50, ge=1, le=1000)
-    nodes: float | None = None
-    beta: float | None = Field(
-        None, description="This and the other generator parameters fix a region of the grid"
-    )
-    gamma: float | None = None
-    mean_degree: float | None = None
-    features: float | None = None
-    beta_b: float | None = None
-    gamma_n: float | None = None
-    gamma_f: float | None = None
-    mean_features: float | None = None
-    classes: float | None = None
-    alpha: float | None = None
-    snapshots: float | None = None
-    persistence: float | None = None
-    communities: float | None = None
-    community_spread: float | None = None
-    feature_coupling: float | None = None
-    drift: float | None = None
+
+class RegionQuery(_ParameterFields, frozen=True, extra="forbid", allow_inf_nan=False):
+    """Each generator parameter that is given fixes a region of the grid."""
 
     @model_validator(mode="before")
     @classmethod
@@ -56,6 +39,16 @@ class BoardQuery(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         )
 
 
+class BoardQuery(RegionQuery):
+    sort: str = Field(
+        "headline", max_length=40, description="`headline`, or TRACK.METRIC such as `degree.auroc`"
+    )
+    has_code: bool = Field(False, description="Only entries that link to code")
+    q: str = Field("", max_length=80, description="Only entries with this in their method or team")
+    page: int = Field(1, ge=1, le=10**6)
+    per_page: int = Field(50, ge=1, le=1000)
+
+
 def is_web_link(text: str) -> bool:
     """Anything else, `javascript:` included, is shown as text and never followed."""
     try:
@@ -70,10 +63,6 @@ def columns_of(standings: Standings) -> list[tuple[str, str]]:
     return [(track.name, metric.name) for track in tracks for metric in track.metrics]
 
 
-def region_text(board: Leaderboard) -> str:
-    return ", ".join(f"{name} {value:g}" for name, value in board.region.items())
-
-
 def leaderboard(standings: Standings, query: BoardQuery, paged: bool = True) -> Leaderboard:
     """Baselines pass every filter and stand on every page."""
     refuse_unknown([query.sort], ["headline", *map(".".join, columns_of(standings))], "column")
@@ -86,7 +75,7 @@ def leaderboard(standings: Standings, query: BoardQuery, paged: bool = True) -> 
     pages = max(math.ceil(len(entrants) / size), 1)
     page = min(query.page, pages)
     shown = set(entrants[(page - 1) * size : page * size])
-    pack, graphs = standings.pack, graphs_in(standings.pack, query.region)
+    pack, graphs = standings.pack, standings.scope(query.region).graphs
     return Leaderboard(
         pack=pack.ref,
         digest=pack.digest,
@@ -96,7 +85,7 @@ def leaderboard(standings: Standings, query: BoardQuery, paged: bool = True) -> 
         part=standings.part,
         region=dict(query.region),
         blocks=pack.manifest.splits["test"].blocks if graphs is None else len(graphs),
-        conservative=standings.design.conservative,
+        conservative=standings.scope().design.conservative,
         total=len(entrants),
         page=page,
         pages=pages,

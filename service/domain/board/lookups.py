@@ -1,6 +1,8 @@
 """Single entries and pairs of them, as the board sees them."""
 
-from ....evaluation.compare import compare_blocks
+from ....evaluation.compare import compare_results
+from ....evaluation.regions import Region
+from ....evaluation.results import Result
 from ....submissions.report import Comparison
 from ....submissions.schemas import Submission
 from ...infra.db.tables import SubmissionRow, TokenRow
@@ -8,7 +10,7 @@ from ...infra.errors import Conflict
 from ...infra.services import Services
 from ..entries import find_entry, present
 from .cache import StandingsCache
-from .standings import Result, Standings
+from .standings import Standings
 
 
 def look_up(
@@ -24,13 +26,18 @@ def look_up(
         if row.status != "scored":
             return present(session, row, viewer), row, None
         standings = boards.of(row.pack)
-        result = standings.read_result(session, row)
+        result = standings.result_of(session, row)
         return present(session, row, viewer, standings.flags(row, result)), row, result
 
 
 def compare_entries(
-    services: Services, standings: Standings, ids: tuple[str, str], viewer: TokenRow | None
+    services: Services,
+    standings: Standings,
+    ids: tuple[str, str],
+    region: Region,
+    viewer: TokenRow | None,
 ) -> tuple[Comparison, list[SubmissionRow]]:
+    scope = standings.scope(region)
     with services.db.read() as session:
         rows = [find_entry(session, submission_id, viewer) for submission_id in ids]
         for row in rows:
@@ -39,5 +46,5 @@ def compare_entries(
                     f"Submission {row.id} is {row.status} on {row.pack.ref}. Only entries scored "
                     f"on {standings.row.ref} can be compared here."
                 )
-        a, b = (standings.read_result(session, row).blocks for row in rows)
-    return compare_blocks(standings.pack, a, b, standings.part), rows
+        a, b = (scope.narrow(standings.result_of(session, row)) for row in rows)
+    return compare_results(scope, a, b), rows

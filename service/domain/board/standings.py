@@ -1,39 +1,35 @@
 """Who stands where on one pack's board, at one moment."""
 
 import threading
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
+from sqlalchemy import Text, cast, select
 from sqlalchemy.orm import Session
 
 from ....evaluation.blocks import BlockScores
-from ....evaluation.compare import tiers
-from ....evaluation.intervals import Design
+from ....evaluation.groups import PairTests
+from ....evaluation.intervals import Averaged
+from ....evaluation.regions import Region
+from ....evaluation.results import Result, Scope
 from ....evaluation.scorer import resolve_part
-from ....evaluation.summary import summarise
 from ....submissions.report import Part, Report
 from ....submissions.schemas import BoardEntry, Flag
-from ...infra.db.tables import BASELINES_TEAM, PackRow, SubmissionRow
+from ...infra.db.tables import BASELINES_TEAM, BlocksRow, PackRow, SubmissionRow
 from ...infra.services import Services
-from ..entries import block_scores, entry_fields
-from .regions import Region, graphs_in
+from ..entries import entry_fields
 from .selection import board_entries, is_oracle, listed_entries, next_change, takes_a_place
 
 _CEILING_P_VALUE = 0.01
 _REMEMBERED_REPLIES = 256
+_READ_AT_ONCE = 500
+_SCORE_FIELDS = ("runs", "headline", "tracks", "intervals", "ties")
 
 
-@dataclass(frozen=True)
-class Result:
-    """A submission's scores on the part that is served."""
-
-    report: Report
-    blocks: BlockScores
-    headline: np.ndarray
-    """Per block, averaged over runs."""
+Version = tuple[str, float | None]
+"""An entry's id, and when it was scored."""
 
 
 class Standings:
@@ -43,7 +39,9 @@ class Standings:
         self, services: Services, row: PackRow, previous: "Standings | None" = None
     ) -> None:
         self.row, self.pack = row, services.outline(row.digest)
-        self.design = Design.of(self.pack)
+        self.scope: Callable[..., Scope] = (
+            previous.scope if previous else lru_cache(maxsize=32)(partial(Scope, self.pack))
+        )
         self.part: Part = resolve_part(self.pack.manifest, "test", "public")
         if row.closed and self.part == "public":
             self.part = "private"
@@ -53,32 +51,45 @@ class Standings:
             self.good_until = next_change(row, listed)
             self.best = board_entries(row, listed)
             # Only a new or rescored entry is read again.
-            self._results: dict[tuple[str, float | None], Result] = {
-                _version(entry): known.get(_version(entry)) or self.read_result(session, entry)
-                for entry in self.best
-            }
+            unread = [entry for entry in self.best if _version(entry) not in known]
+            known = known | dict(self._read(session, unread))
+        self._results: dict[Version, Result] = {_version(e): known[_version(e)] for e in self.best}
+        self._tests: PairTests = PairTests(
+            self.scope().design, previous._tests if previous else None
+        )
         self._originals = {
             entry.fingerprint: entry for entry in reversed(listed) if not entry.hidden_at
         }
         oracle = next(filter(is_oracle, self.best), None)
         is_ceiling = self.pack.manifest.task_record.ceiling
-        self._ceiling = self.result(oracle) if oracle and is_ceiling else None
+        self._ceiling = self._results[_version(oracle)] if oracle and is_ceiling else None
         self._replies: dict[Hashable, Any] = {}
         self._making = threading.Lock()
         self.ranked = lru_cache(maxsize=8)(self._ranked)
 
-    def result(self, entry: SubmissionRow) -> Result:
-        return self._results[_version(entry)]
+    def result_of(self, session: Session, entry: SubmissionRow) -> Result:
+        """Any scored entry's result on the part that is served, whether on the board or not."""
+        return (
+            self._results.get(_version(entry))
+            or dict(self._read(session, [entry]))[_version(entry)]
+        )
 
-    def read_result(self, session: Session, entry: SubmissionRow) -> Result:
-        report = Report.model_validate(
-            entry.final_report if self.part == "private" else entry.report
-        )
-        blocks = block_scores(session, entry.id, self.part)
-        unsliced = BlockScores(
-            {key: runs for key, runs in blocks.values.items() if ":" not in key[0]}
-        )
-        return Result(report, unsliced, unsliced.headline(self.pack.manifest.headline).mean(axis=0))
+    def _read(
+        self, session: Session, entries: Sequence[SubmissionRow]
+    ) -> Iterator[tuple[Version, Result]]:
+        report = SubmissionRow.final_report if self.part == "private" else SubmissionRow.report
+        query = select(SubmissionRow.id, cast(report, Text), BlocksRow.content).join(BlocksRow)
+        query, rule = query.where(BlocksRow.part == self.part), self.pack.manifest.headline
+        versions = {entry.id: _version(entry) for entry in entries}
+        for first in range(0, len(ids := list(versions)), _READ_AT_ONCE):
+            some = query.where(SubmissionRow.id.in_(ids[first : first + _READ_AT_ONCE]))
+            for entry_id, document, content in session.execute(some):
+                headline = Averaged.of(BlockScores.from_bytes(content, only=rule).headline(rule))
+                read = partial(BlockScores.from_bytes, content)
+                yield (
+                    versions[entry_id],
+                    Result(Report.model_validate_json(document), headline, read),
+                )
 
     def flags(self, entry: SubmissionRow, result: Result) -> list[Flag]:
         flags: list[Flag] = []
@@ -94,7 +105,7 @@ class Standings:
             message = f"Scores exactly as {twin} does, on every block."
             flags.append(Flag(kind="identical", message=message))
         if self._ceiling and result.report.headline.value > self._ceiling.report.headline.value:
-            lead = self.design.estimate(result.headline - self._ceiling.headline)
+            lead = self.scope().design.estimate(result.headline - self._ceiling.headline)
             if lead.p_value() < _CEILING_P_VALUE:
                 message = "Significantly above the oracle, which suggests a leak or a broken rule."
                 flags.append(Flag(kind="above_ceiling", message=message))
@@ -113,44 +124,36 @@ class Standings:
 
     def _ranked(self, region: Region) -> list[BoardEntry]:
         """Every method's best entry, best first, scored on the graphs of `region`."""
-        blocks = graphs_in(self.pack, region)
-        design = self.design if blocks is None else self.design.subset(blocks)
-        reports = {entry.id: self._report(entry, blocks, design) for entry in self.best}
+        scope = self.scope(region)
+        whole = {entry.id: self._results[_version(entry)] for entry in self.best}
+        results = {entry_id: scope.narrow(result) for entry_id, result in whole.items()}
         order = sorted(
-            self.best, key=lambda entry: (-reports[entry.id].headline.value, entry.created_at)
+            self.best, key=lambda e: (-results[e.id].report.headline.value, e.created_at)
         )
-        rivals = [entry for entry in order if takes_a_place(self.row, entry)]
-        values = np.array(
-            [self.result(entry).headline[... if blocks is None else blocks] for entry in rivals]
+        rivals = [entry.id for entry in order if takes_a_place(self.row, entry)]
+        tests = PairTests(scope.design) if region else self._tests
+        places = dict(
+            zip(rivals, _places([results[rival] for rival in rivals], tests), strict=True)
         )
-        descending = -np.array([reports[entry.id].headline.value for entry in rivals])
-        ranks = np.searchsorted(descending, descending) + 1  # equal scores share a rank
-        places = {
-            e.id: (int(r), int(g))
-            for e, r, g in zip(rivals, ranks, tiers(values, design), strict=True)
-        }
         return [
             BoardEntry(
                 **entry_fields(entry),
-                **{
-                    name: getattr(reports[entry.id], name)
-                    for name in ("runs", "headline", "tracks", "intervals", "ties")
-                },
-                **dict(zip(("rank", "group"), places.get(entry.id, (None, None)), strict=True)),
+                **{name: getattr(results[entry.id].report, name) for name in _SCORE_FIELDS},
+                **places.get(entry.id, {"rank": None, "group": None}),
                 ceiling=is_oracle(entry) and self._ceiling is not None,
-                flags=self.flags(entry, self.result(entry)),
+                flags=self.flags(entry, whole[entry.id]),
             )
             for entry in order
         ]
 
-    def _report(self, entry: SubmissionRow, blocks: np.ndarray | None, design: Design) -> Report:
-        result = self.result(entry)
-        if blocks is None:
-            return result.report
-        return summarise(
-            self.pack, result.blocks.subset(blocks), "test", self.part, result.report.device, design
-        )
+
+def _places(ranked: Sequence[Result], tests: PairTests) -> list[dict[str, Any]]:
+    descending = -np.array([result.report.headline.value for result in ranked])
+    ranks = (np.searchsorted(descending, descending) + 1).tolist()  # equal scores share a rank
+    headlines = [result.headline for result in ranked]
+    places = zip(ranks, tests.groups(headlines), tests.tied_with_best(headlines), strict=True)
+    return [{"rank": rank, "group": group, "tied_with_best": tied} for rank, group, tied in places]
 
 
-def _version(entry: SubmissionRow) -> tuple[str, float | None]:
+def _version(entry: SubmissionRow) -> Version:
     return entry.id, entry.scored_at

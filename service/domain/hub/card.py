@@ -5,6 +5,7 @@ from typing import Any
 
 import yaml
 
+from ....evaluation.paper.table import markdown_text
 from ....packs.description import MODEL_RULE, pack_facts
 from ....packs.manifest import Manifest
 from ....submissions.formats import format_of
@@ -59,11 +60,11 @@ def dataset_card(row: PackRow, manifest: Manifest, site: str | None, hub_repo: s
         source = f'"hf://{hub_repo}@{row.version}"'
     plots = row.plots if hub_repo else {}
     facts = pack_facts(manifest) | {"Digest": row.digest}
-    table = "".join(f"\n| {label} | {_text(text)} |" for label, text in facts.items())
+    table = "".join(f"\n| {label} | {markdown_text(text)} |" for label, text in facts.items())
     sections = [
         f"---\n{yaml.safe_dump(card_metadata(manifest), sort_keys=False)}---",
-        f"# {_text(manifest.ref)}",
-        _text(manifest.description),
+        f"# {markdown_text(manifest.ref)}",
+        markdown_text(manifest.description),
         f"A Linkboard benchmark. Tag `v{manifest.version}` never moves."
         + (f" [See the leaderboard]({board})." if board else ""),
         f"```python\nimport linkboard\n\npack = linkboard.load({source})\n"
@@ -71,16 +72,16 @@ def dataset_card(row: PackRow, manifest: Manifest, site: str | None, hub_repo: s
         "## Statistics",
         f"| | |\n|---|---|{table}",
         *(
-            f"![{_text(caption)}](plots/{name})\n\n{_text(caption)}"
+            f"![{markdown_text(caption)}](plots/{name})\n\n{markdown_text(caption)}"
             for name, caption in plots.items()
         ),
         "## Tracks and rules",
         "\n".join(f"- `{track.name}`: {track.description}" for track in manifest.track_records),
         manifest.task_record.board_note,
-        f"Predictions: {_text(format_of(manifest, 'test').describe())}",
+        f"Predictions: {markdown_text(format_of(manifest, 'test').describe())}",
         MODEL_RULE,
         "## Licence and citation",
-        f"Licence: {_text(manifest.provenance.licence)}. {_text(manifest.provenance.credit)}",
+        markdown_text(f"Licence: {manifest.provenance.licence}. {manifest.provenance.credit}"),
         f"```bibtex\n{citation(row, manifest, board)}```",
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
@@ -101,8 +102,3 @@ def _licence_fields(licence: str) -> dict[str, str]:
         return {"license": name}
     link = {"license_link": licence} if re.fullmatch(r"https://\S+", licence) else {}
     return {"license": "other", "license_name": name} | link
-
-
-def _text(text: str) -> str:
-    """A host's words, with nothing in them that Markdown or HTML would act on."""
-    return re.sub(r"([\\`*_\[\]<>|#&!$~])", r"\\\1", " ".join(text.split()))

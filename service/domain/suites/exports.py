@@ -2,14 +2,15 @@
 
 from datetime import UTC, datetime
 
+from ....evaluation.paper.csv_text import csv_text
+from ....evaluation.paper.latex import bibtex_entry, latex_table
+from ....evaluation.paper.table import Cell, Table
 from ....submissions.suites import Suite, SuiteEntry
-from ..board.latex import latex_text
-from ..csv_text import csv_text
 
 _FIGURES = ("value", "low", "high", "rank", "method", "id")
 
 
-def export_suite(kind: str, suite: Suite, url: str) -> str:
+def export_suite(kind: str, suite: Suite, url: str | None) -> str:
     if kind == "bib":
         return _citation(suite, url)
     return _csv(suite) if kind == "csv" else _latex(suite)
@@ -35,50 +36,29 @@ def _csv(suite: Suite) -> str:
 
 
 def _latex(suite: Suite) -> str:
-    def line(row: SuiteEntry) -> str:
+    def cells(row: SuiteEntry) -> list[Cell]:
         scores = (row.results.get(pack.ref) for pack in suite.packs)
-        cells = [
-            str(row.rank or "--"),
-            latex_text(row.method) + r"$^\dagger$" * row.baseline,
-            latex_text(row.team),
-            f"{row.mean_rank:.2f}" if row.mean_rank else "--",
-            *(f"{score.value:.4f}" if score else "--" for score in scores),
+        texts = [
+            str(row.rank or "–"),
+            row.method + "†" * row.baseline,
+            row.team,
+            f"{row.mean_rank:.2f}" if row.mean_rank else "–",
+            *(f"{score.value:.4f}" if score else "–" for score in scores),
         ]
-        return " & ".join(cells) + r" \\"
+        return [*map(Cell, texts)]
 
     packs = "; ".join(
         f"{pack.ref}: {pack.metric}, {pack.part} answers, weight {pack.weight:g}"
         for pack in suite.packs
     )
-    caption = latex_text(f"{suite.title}, by mean rank. {packs}.")
-    header = ["Rank", "Method", "Team", "Mean rank", *(latex_text(p.ref) for p in suite.packs)]
-    lines = [
-        r"% Needs \usepackage[T1]{fontenc} and booktabs.",
-        r"\begin{table*}",
-        r"\centering",
-        rf"\caption{{{caption} $^\dagger$Reference baseline.}}",
-        rf"\label{{tab:{suite.name}}}",
-        rf"\begin{{tabular}}{{rllr{'r' * len(suite.packs)}}}",
-        r"\toprule",
-        " & ".join(header) + r" \\",
-        r"\midrule",
-        *map(line, _all_rows(suite)),
-        r"\bottomrule",
-        r"\end{tabular}",
-        r"\end{table*}",
-    ]
-    return "\n".join(lines) + "\n"
+    caption = f"{suite.title}, by mean rank. {packs}. † marks a reference baseline."
+    header = ["Rank", "Method", "Team", "Mean rank", *(pack.ref for pack in suite.packs)]
+    return latex_table(Table(caption, suite.name, header, [*map(cells, _all_rows(suite))], (1, 2)))
 
 
-def _citation(suite: Suite, url: str) -> str:
+def _citation(suite: Suite, url: str | None) -> str:
     packs = ", ".join(f"{pack.ref} (digest {pack.digest[:12]})" for pack in suite.packs)
-    title = suite.title.replace("{", "").replace("}", "")  # BibTeX counts even escaped braces
-    fields = {
-        "title": "{" + latex_text(f"{title}: a Linkboard suite") + "}",
-        "key": latex_text(suite.name),
-        "year": (suite.closes or suite.opens or datetime.now(UTC)).year,
-        "howpublished": latex_text(url),
-        "note": latex_text(packs),
-    }
-    body = "".join(f"  {name} = {{{value}}},\n" for name, value in fields.items() if value)
-    return f"@misc{{linkboard-suite-{suite.name},\n{body}}}\n"
+    year = (suite.closes or suite.opens or datetime.now(UTC)).year
+    return bibtex_entry(
+        f"suite-{suite.name}", f"{suite.title}: a Linkboard suite", year, url, packs
+    )

@@ -3,16 +3,17 @@
 from flask import Response
 from pydantic import Field
 
+from ....evaluation.paper.analysis import Analysis
 from ....packs.manifest import FIRST_FORMAT
 from ....submissions.report import Comparison
 from ....submissions.schemas import Leaderboard, PackDetail, PackList, Request
-from ...domain.board.analysis import MAX_ENTRIES, Analysis, analyse
+from ...domain.board.analysis import MAX_ENTRIES, analyse_entries
 from ...domain.board.exports import MEDIA_TYPES, export
-from ...domain.board.listing import BoardQuery, leaderboard
+from ...domain.board.listing import BoardQuery, RegionQuery, leaderboard
 from ...domain.board.lookups import compare_entries
 from ...domain.croissant.document import MEDIA_TYPE, croissant_of
 from ...domain.versions import all_versions, detail_of, find_version, summary_of
-from ..context import services, site_url, standings_of, viewer
+from ..context import citable_url, services, site_url, standings_of, viewer
 from ..hub_routes import files_path
 from .routing import PACK, api_blueprint, download, heeds_token, require_export, text_reply
 
@@ -23,16 +24,16 @@ class PackQuery(Request):
     all: bool = Field(False, description="Also the kinds of pack that Linkboard 0.1 cannot read")
 
 
-class Pair(Request):
+class Pair(RegionQuery):
     a: str = Field(max_length=40, description="A submission's id")
     b: str = Field(max_length=40)
 
 
-class Selection(Request):
+class Selection(RegionQuery):
     entries: str = Field(
         "",
-        max_length=200,
-        description=f"Up to {MAX_ENTRIES} ids of entries on the board, joined by commas",
+        max_length=2000,
+        description=f"Up to {MAX_ENTRIES} ids, joined by commas. Default: yours, and the leaders",
     )
 
 
@@ -85,12 +86,7 @@ def export_board(name: str, version: int, kind: str, query: BoardQuery) -> Respo
     """Export the whole board as csv, as a LaTeX table (tex), or its citation (bib)"""
     standings = standings_of(name, version)
     require_export(kind)
-    text = export(
-        kind,
-        standings,
-        leaderboard(standings, query, paged=False),
-        f"{site_url()}/packs/{name}/{version}",
-    )
+    text = export(kind, standings, query, citable_url(f"/packs/{name}/{version}"))
     return download(text, f"{standings.row.name}-v{version}", kind)
 
 
@@ -99,13 +95,16 @@ def export_board(name: str, version: int, kind: str, query: BoardQuery) -> Respo
 @blueprint.input(Pair, location="query", arg_name="pair")
 @blueprint.output(Comparison)
 def compare(name: str, version: int, pair: Pair) -> Comparison:
-    """Compare two entries block by block"""
-    return compare_entries(services(), standings_of(name, version), (pair.a, pair.b), viewer())[0]
+    """Test whether two entries really differ"""
+    standings, ids = standings_of(name, version), (pair.a, pair.b)
+    return compare_entries(services(), standings, ids, pair.region, viewer())[0]
 
 
 @blueprint.get(f"{PACK}/analysis")
+@heeds_token(blueprint)
 @blueprint.input(Selection, location="query", arg_name="selection")
 @blueprint.output(Analysis)
 def read_analysis(name: str, version: int, selection: Selection) -> Analysis:
-    """Read results by generator parameter, or by kind of negative"""
-    return analyse(standings_of(name, version), selection.entries.split(","))
+    """Read results by generator parameter, or from track to track"""
+    standings, ids = standings_of(name, version), selection.entries.split(",")
+    return analyse_entries(services(), standings, ids, selection.region, viewer())

@@ -6,7 +6,7 @@ from ....submissions.suites import Suite, SuiteList
 from ...domain.board.exports import MEDIA_TYPES
 from ...domain.suites.exports import export_suite
 from ...domain.suites.store import list_suites
-from ..context import services, site_url, suite_named
+from ..context import citable_url, services, suite_named
 from .routing import SUITE, api_blueprint, download, require_export, text_reply
 
 blueprint = api_blueprint("suites", "Suites")
@@ -32,4 +32,4 @@ def export_overall_board(name: str, kind: str) -> Response:
     """Export the overall board as csv, as a LaTeX table (tex), or its citation (bib)"""
     suite = suite_named(name)
     require_export(kind)
-    return download(export_suite(kind, suite, f"{site_url()}/suites/{name}"), name, kind)
+    return download(export_suite(kind, suite, citable_url(f"/suites/{name}")), name, kind)

@@ -1,22 +1,24 @@
 """The pages that anyone can read."""
 
 import json
-from typing import Any
+import threading
+from typing import Any, TypeVar
 
 from apiflask import APIBlueprint
-from flask import Response, render_template, request
+from flask import Response, g, render_template, request
 
 from ....errors import InputError
+from ....evaluation.paper.analysis import Analysed, Analysis, analyse_grid, labels_for
+from ....evaluation.regions import named_regions, swept
 from ....packs.description import audit_rows, pack_facts
 from ....submissions.formats import format_of
-from ...domain.board.analysis import MAX_ENTRIES, analyse, analyse_grid
-from ...domain.board.listing import BoardQuery, leaderboard
+from ...domain.board.analysis import MAX_ENTRIES, analyse_entries
+from ...domain.board.listing import BoardQuery, RegionQuery, leaderboard
 from ...domain.board.lookups import compare_entries, look_up
-from ...domain.board.regions import named_regions, swept
 from ...domain.board.standings import Standings
 from ...domain.croissant.document import missing_fields
 from ...domain.downloads import downloadable_tables
-from ...domain.entries import entry_counts, team_page
+from ...domain.entries import entry_counts, entry_fields, team_page
 from ...domain.quota import daily_quota, quotas_that_applied
 from ...domain.suites.store import list_suites
 from ...domain.versions import all_versions, find_version
@@ -27,6 +29,8 @@ from ..context import boards, services, site_url, standings_of
 from .session import signed_in
 
 blueprint = APIBlueprint("pages", __name__, enable_openapi=False)
+Query = TypeVar("Query", bound=RegionQuery)
+_DRAWING = threading.Lock()  # one figure at a time leaves the other threads to the pages
 
 
 def pack_context(standings: Standings) -> dict[str, Any]:
@@ -38,11 +42,11 @@ def pack_context(standings: Standings) -> dict[str, Any]:
     }
 
 
-def _board_query() -> BoardQuery:
+def _query(model: type[Query]) -> Query:
     """Unlike the API, a page overlooks what it does not know: shared links pick up trackers."""
-    return BoardQuery.model_validate(
-        {k: v for k, v in request.args.items() if k in BoardQuery.model_fields}
-    )
+    query = model.model_validate({k: v for k, v in request.args.items() if k in model.model_fields})
+    g.region = dict(query.region)  # which the page's links then carry on
+    return query
 
 
 @blueprint.get("/")
@@ -57,7 +61,7 @@ def index() -> str:
 @blueprint.get(PACK)
 def board(name: str, version: int) -> Response:
     """The board"""
-    standings, query = standings_of(name, version), _board_query()
+    standings, query = standings_of(name, version), _query(BoardQuery)
 
     def render() -> bytes:
         manifest, problem = standings.pack.manifest, None
@@ -115,12 +119,30 @@ def plot(name: str, version: int, file: str) -> Response:
 
 @blueprint.get(f"{PACK}/analysis")
 def analysis(name: str, version: int) -> str:
-    """Results by parameter, or by kind of negative"""
+    """Results by parameter, or from track to track"""
     standings = standings_of(name, version)
-    found = analyse(standings, request.args.getlist("entry"))
+    found = _analysis(standings)
     return render_template(
         "analysis.html", **pack_context(standings), analysis=found, most=MAX_ENTRIES
     )
+
+
+@blueprint.get(f"{PACK}/analysis/<figure>.<kind>")
+def figure(name: str, version: int, figure: str, kind: str) -> Response:
+    """A figure of the analysis, as pdf, svg or png"""
+    from ....evaluation.paper.figures import MEDIA_TYPES, render  # Matplotlib is slow to import
+
+    standings = standings_of(name, version)
+    found = _analysis(standings)
+    with _DRAWING:
+        content = render(found, standings.pack.manifest, figure, kind)
+    saved_as = f'attachment; filename="{standings.row.name}-v{version}-{figure}.{kind}"'
+    return Response(content, mimetype=MEDIA_TYPES[kind], headers={"Content-Disposition": saved_as})
+
+
+def _analysis(standings: Standings) -> Analysis:
+    ids, region = request.args.getlist("entry"), _query(RegionQuery).region
+    return analyse_entries(services(), standings, ids, region, signed_in())
 
 
 @blueprint.get(f"{PACK}/compare")
@@ -135,9 +157,12 @@ def compare(name: str, version: int) -> str:
             f"A comparison takes two entries, and {len(ids)} were chosen. Go back and tick "
             "exactly two."
         )
-    comparison, rows = compare_entries(services(), standings, (ids[0], ids[1]), signed_in())
+    region = _query(RegionQuery).region
+    comparison, rows = compare_entries(services(), standings, (ids[0], ids[1]), region, signed_in())
+    a, b = entries = [Analysed(**entry_fields(row)) for row in rows]
+    a.label, b.label = labels_for(entries)
     return render_template(
-        "compare.html", **pack_context(standings), comparison=comparison, a=rows[0], b=rows[1]
+        "compare.html", **pack_context(standings), comparison=comparison, a=a, b=b
     )
 
 
@@ -148,16 +173,18 @@ def submission(submission_id: str) -> str:
     entry, row, result = look_up(
         services(), boards(), submission_id, viewer, request.args.get("key", "")
     )
-    standings = boards().of(row.pack)
+    standings, region = boards().of(row.pack), _query(RegionQuery).region
+    scope = standings.scope(region)
+    result = result and scope.narrow(result)
     return render_template(
         "submission.html",
         **pack_context(standings),
         entry=entry,
         report=result and result.report,
-        grid=result and analyse_grid(standings, [result.headline]),
+        grid=result and analyse_grid(scope, [result]),
         rivals=[
             other
-            for other in standings.ranked(())
+            for other in standings.ranked(region)
             if other.id != entry.id and (other.baseline or (other.rank or 0) <= 20)
         ],
         own=viewer is not None and viewer.team_id == row.team_id,

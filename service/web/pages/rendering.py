@@ -3,26 +3,24 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from flask import Flask, request, url_for
+from flask import Flask, g, request, url_for
 from markupsafe import Markup
 
+from ....evaluation.regions import PARAMETER_NAMES, region_name
 from ....packs import description
 from ....packs.metrics import metric_title
 from ...domain.board.listing import is_web_link
-from ...domain.board.regions import PARAMETER_NAMES
 from ...domain.downloads import sample_name
 from ...domain.uploads import why_no_uploads
 from ...infra.db.tables import PackRow
-from ..context import site_url
+from ..context import STATIC_COPY, site_url
 from ..hub_routes import files_path
 from .charts import Scale
 from .client_wheel import WHEEL_NAME
 from .session import new_form_id
 
-STATIC_COPY = "linkboard.static_copy"
-"""Set in the WSGI environment by `admin export`, whose pages leave out what needs a server."""
 STATIC_DATA = "data"
-"""The folder in which that copy keeps the packs."""
+"""The folder in which the static copy keeps the packs."""
 
 
 def install(app: Flask) -> None:
@@ -40,6 +38,8 @@ def install(app: Flask) -> None:
         "pack_size": description.pack_size,
         "pack_url": _pack_url,
         "sample_name": sample_name,
+        "region": lambda: g.get("region", {}),
+        "region_name": region_name,
         "site_url": site_url,
         "step_text": description.step_text,
         "why_no_uploads": why_no_uploads,

@@ -17,7 +17,8 @@ from ...domain.versions import all_versions
 from ...infra.errors import StoredDamage
 from ...infra.services import Services
 from ..app import create_app
-from .rendering import STATIC_COPY, STATIC_DATA
+from ..context import STATIC_COPY
+from .rendering import STATIC_DATA
 
 # Templates escape quotes in users' text, so only our own links can match.
 _LINK = re.compile(r'\b(href|src)="(/[^"#]*)')

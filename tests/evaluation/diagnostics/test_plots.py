@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.image import imread
 
@@ -6,6 +7,7 @@ from linkboard.evaluation.diagnostics.graph_plots import full_edges, topology_fi
 from linkboard.evaluation.diagnostics.plots import draw_plots
 from linkboard.evaluation.diagnostics.recurrence import Recurrence
 from linkboard.evaluation.diagnostics.stream_plots import tea_figure, tet_figure
+from linkboard.evaluation.paper import published
 from linkboard.generators.hypnf.build import generate
 from tests.generators.making import generated, random_events, spec
 
@@ -49,3 +51,14 @@ def test_tet_keeps_its_size_however_long_the_stream():
     recurrence = Recurrence.of(*events.to_numpy().T, 400_000, bin_width=100)
     (image,) = tet_figure(recurrence, dated=False).axes[0].images
     assert image.get_array().shape == (450, 900, 3)
+
+
+@pytest.mark.parametrize(
+    ("metric", "file"), [("auroc", "link-auroc"), ("accuracy", "node-accuracy")]
+)
+def test_the_quoted_means_are_those_of_the_papers_cells(data, metric, file):
+    cells = pd.read_csv(data.parent / "reference" / f"hypnf-{file}.csv")
+    for name, means in published._BY_METRIC[metric].means.items():
+        expected = cells.groupby(name)[[model.lower() for model in published.MODELS]].mean()
+        assert list(means) == list(expected.index)
+        assert expected.to_numpy() == pytest.approx(np.array([*means.values()]), abs=5.1e-4)

@@ -1,10 +1,13 @@
 """Parts of a pack's grid, such as its sparse graphs with weak features."""
 
+import math
+from collections.abc import Mapping
+
 import numpy as np
 
-from ....errors import InputError
-from ....packs.manifest import Manifest
-from ....packs.pack import Pack
+from ..errors import InputError
+from ..packs.manifest import Manifest
+from ..packs.pack import Pack
 
 MIN_GRAPHS = 8
 """Nothing is served for fewer graphs, which would show too much of hidden answers."""
@@ -40,14 +43,29 @@ _SHORTHANDS = {
 }
 
 
-def swept(manifest: Manifest) -> dict[str, list[float]]:
-    """The parameters that vary, and whose values each have enough graphs to be shown."""
-    grid = manifest.provenance.settings.get("grid", {})
+def swept(manifest: Manifest, within: Region = ()) -> dict[str, list[float]]:
+    """The parameters that vary in a region, and whose values each have enough graphs to show."""
+    grid, fixed = manifest.provenance.settings.get("grid", {}), dict(within)
+    graphs = manifest.graphs // math.prod(len(grid[name]) for name in fixed)
     return {
         name: sorted(values)
         for name, values in grid.items()
-        if len(values) > 1 and manifest.graphs // len(values) >= MIN_GRAPHS
+        if name not in fixed and len(values) > 1 and graphs // len(values) >= MIN_GRAPHS
     }
+
+
+def region_text(region: Mapping[str, float]) -> str:
+    return ", ".join(f"{name} {value:g}" for name, value in region.items())
+
+
+def region_name(manifest: Manifest, region: Mapping[str, float]) -> str:
+    """As in "Dense graphs (mean_degree 30)". It is empty for the whole pack."""
+    name = next((name for name, own in named_regions(manifest).items() if own == region), None)
+    return (
+        f"{name} ({region_text(region)})"
+        if name
+        else f"Graphs with {region_text(region)}" * bool(region)
+    )
 
 
 def named_regions(manifest: Manifest) -> dict[str, dict[str, float]]:

@@ -1,0 +1,192 @@
+"""Commands that turn prediction files into a paper's tables and figures, with no server."""
+
+import re
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from ..errors import InputError
+from ..packs.extras import require_extra
+from .local import open_pack
+from .options import AsJson, PackName, PartName, Server, SplitName, Where, parse_region
+from .output import note, print_result, showing_progress, table_text
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from ..evaluation.paper.table import Table
+    from ..evaluation.results import Result, Scope
+
+app = typer.Typer()
+_FORMATS = {".txt": "text", ".md": "markdown", ".csv": "csv", ".tex": "latex"}
+_FILES = (
+    "A file's method is its name, less the pack's name and a mark such as seed1; or give "
+    "METHOD=FILE. Several files of one method are its runs."
+)
+
+
+@app.command()
+def table(
+    given: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="PACK... FILE...", help=f"Packs and prediction files, in any order. {_FILES}"
+        ),
+    ],
+    form: Annotated[
+        Literal["text", "markdown", "csv", "latex"] | None,
+        typer.Option("--format", help="Default: what --out's ending says, or text."),
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write it here.")] = None,
+    metric: Annotated[
+        str, typer.Option(help="headline, or TRACK.METRIC such as new.mrr.")
+    ] = "headline",
+    digits: Annotated[int, typer.Option(min=1, max=8, help="Decimals. CSV has them all.")] = 3,
+    split: SplitName = "test",
+    part: PartName = "public",
+    where: Where = None,
+    server: Server = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make one table of several methods on several packs, with the best and its ties marked."""
+    from ..evaluation.paper.files import merges, read_runs, sort_files
+    from ..evaluation.paper.latex import latex_table
+    from ..evaluation.paper.results_table import Column, ResultsTable
+    from ..evaluation.paper.table import markdown_table
+    from ..evaluation.results import Scope
+
+    sources = [text for text in given if _is_pack(text)]
+    if not sources or len(sources) == len(given):
+        raise InputError(
+            "A table needs at least one pack, as a folder or NAME@VERSION, and one prediction file."
+        )
+    form = form or (_FORMATS.get(out.suffix.lower()) if out else "text")  # type: ignore[assignment]
+    if form is None:
+        raise InputError(
+            f"{out} does not end in {', '.join(_FORMATS)}. Rename it, or give --format."
+        )
+    packs = [open_pack(source, server) for source in dict.fromkeys(sources)]
+    files, columns = sort_files(packs, [t for t in given if t not in sources], split), []
+    with showing_progress() as progress:
+        for pack in packs:
+            scope = Scope(pack, tuple(parse_region(where).items()))
+            results = {
+                method: _result(scope, read_runs(pack, own[pack], split, progress), split, part)
+                for method, own in files.items()
+                if pack in own
+            }
+            if not results:
+                raise InputError(f"No file answers {pack.ref}. Add its files, or leave it out.")
+            columns.append(Column.of(scope, results, metric))
+    for line in merges(files):
+        note(line)
+    found = ResultsTable(columns, split)
+    ties = "what cannot be told from it"
+    text = {
+        "text": lambda: _plain(found.table(f"** marks the best, and * {ties}", digits)),
+        "markdown": lambda: markdown_table(
+            found.table(f"The best is bold, and {ties} is italic", digits)
+        ),
+        "latex": lambda: latex_table(
+            found.table(f"The best is bold, and {ties} is underlined", digits)
+        ),
+        "csv": found.csv,
+    }[form]()
+    if out:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        out.write_text(text, encoding="utf-8")
+    print_result({"scores": found.records()}, f"Wrote {out}." if out else text.rstrip(), as_json)
+
+
+@app.command()
+def analyse(
+    pack: PackName,
+    given: Annotated[list[str], typer.Argument(metavar="FILE...", help=f"Predictions. {_FILES}")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the figures.")] = Path(),
+    form: Annotated[
+        Literal["pdf", "svg", "png"], typer.Option("--format", help="Of the figures.")
+    ] = "pdf",
+    baselines: Annotated[
+        bool, typer.Option(help="Also run and show the baselines that need no training.")
+    ] = True,
+    split: SplitName = "test",
+    part: PartName = "public",
+    where: Where = None,
+    server: Server = None,
+    as_json: AsJson = False,
+) -> None:
+    """Draw the Analysis tab's figures: by generator parameter, or from track to track."""
+    require_extra("generate", "linkboard analyse")
+    from ..baselines.correlation import edgebank_correlation
+    from ..baselines.registry import ORACLE, baseline_values, suited_to
+    from ..evaluation.paper import analysis, figures
+    from ..evaluation.paper.files import merges, read_runs, sort_files
+    from ..evaluation.regions import MIN_GRAPHS, swept
+    from ..evaluation.results import Scope
+
+    loaded = open_pack(pack, server)
+    scope, manifest = Scope(loaded, tuple(parse_region(where).items())), loaded.manifest
+    if not swept(manifest, scope.region) and not set(manifest.task_record.contrast) & set(
+        manifest.tracks
+    ):
+        raise InputError(
+            f"There is nothing to draw: {loaded.ref} has no tracks to contrast, and sweeps no "
+            f"parameter with {MIN_GRAPHS} graphs for each value. Use `linkboard table` instead."
+        )
+    files = sort_files([loaded], given, split)
+    names = [
+        b.name
+        for b in suited_to(manifest)
+        if baselines and (b.name != ORACLE or loaded.store.sealed)
+    ]
+    if len(files) + len(names) > figures.MAX_ENTRIES:
+        raise InputError(
+            f"A figure holds {figures.MAX_ENTRIES} methods, and with the baselines these are "
+            f"{len(files) + len(names)}. Give fewer, or --no-baselines."
+        )
+    chosen = []
+    with showing_progress() as progress:
+        for method, ours in [*((m, False) for m in files), *((name, True) for name in names)]:
+            if ours:
+                values = baseline_values(method, loaded, split, progress)
+            else:
+                values = read_runs(loaded, files[method][loaded], split, progress)
+            about = analysis.Analysed(
+                id="", method=method, team="baseline" if ours else "file", baseline=ours
+            )
+            result, ranked = _result(scope, values, split, part), not (ours and method == ORACLE)
+            chosen.append(
+                analysis.Contender(
+                    about, result, edgebank_correlation(loaded, values, split), ranked
+                )
+            )
+    found = analysis.analyse(scope, chosen, [c.result.report.tracks for c in chosen if c.ranked])
+    out.mkdir(parents=True, exist_ok=True)
+    paths = {name: out / f"{loaded.name}-{name}.{form}" for name in figures.figures_of(found)}
+    for name, path in paths.items():
+        path.write_bytes(figures.render(found, manifest, name, form))
+    for line in merges(files):
+        note(line)
+    written = [str(path) for path in paths.values()]
+    print_result({"figures": written, "analysis": found}, f"Wrote {', '.join(written)}.", as_json)
+
+
+def _is_pack(text: str) -> bool:
+    path = Path(text).expanduser()
+    return path.is_dir() or (
+        not path.exists() and "=" not in text and bool(re.search(r"@\d+(-closed)?$", text))
+    )
+
+
+def _result(scope: "Scope", values: "np.ndarray", split: str, part: str) -> "Result":
+    from ..evaluation.scorer import resolve_part, score_blocks
+
+    chosen = resolve_part(scope.pack.manifest, split, part)
+    return scope.result(score_blocks(scope.pack, values, split, [chosen])[chosen], split, chosen)
+
+
+def _plain(found: "Table") -> str:
+    body = table_text(found.header, found.marked("{} **", "{} *"))
+    return f"{body}\n{textwrap.fill(found.caption, 100)}\n"

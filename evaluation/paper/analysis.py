@@ -1,0 +1,164 @@
+"""Where entries do well: across a grid's parameters, or from track to track."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from ...packs.manifest import Manifest
+from ...packs.metrics import AUROC
+from ...submissions.report import TrackScores
+from ..regions import MIN_GRAPHS, Region, graphs_in, swept
+from ..results import Result, Scope
+from ..summary import rounding_for
+
+
+class Box(BaseModel):
+    """Percentiles of the headline over graphs. The extremes would each be one graph's score."""
+
+    p5: float
+    p25: float
+    median: float
+    p75: float
+    p95: float
+    mean: float
+    sd: float
+
+
+class Group(BaseModel):
+    region: dict[str, float]
+    graphs: int
+    boxes: list[Box] = Field(description="One for each entry")
+
+
+class GridAnalysis(BaseModel):
+    by_parameter: dict[str, list[Group]]
+    coupling: list[Group] = Field(description="Each combination of beta and beta_b")
+    spread: dict[str, list[float]] = Field(
+        description="For each entry, the standard deviation at a parameter's highest value less "
+        "that at its lowest"
+    )
+
+
+class Robustness(BaseModel):
+    scores: dict[str, float] = Field(description="The headline's metric, on each track")
+    drop: dict[str, float] = Field(description="The first of those, less each of the others")
+    ranks: dict[str, int] = Field(description="On the whole board, by each track")
+    edgebank_correlation: float | None
+    auroc: dict[str, float] = Field(description="AU-ROC, on those of the tracks that report it")
+
+
+class Analysed(BaseModel):
+    id: str
+    method: str
+    team: str
+    baseline: bool
+    label: str = Field("", description="Its method, with what tells it from others of that name")
+    private: bool = False
+
+
+class Analysis(BaseModel):
+    pack: str
+    region: dict[str, float] = Field({}, description="The generator parameters that were fixed")
+    entries: list[Analysed]
+    left_out: list[str] = Field([], description="Each entry that was asked for in vain, and why")
+    grid: GridAnalysis | None = None
+    negatives: list[Robustness] | None = Field(
+        None, description="One for each entry of a pack of streams"
+    )
+
+
+@dataclass(frozen=True)
+class Contender:
+    about: Analysed
+    result: Result
+    """Within the scope that is analysed."""
+    edgebank_correlation: float | None = None
+    ranked: bool = True
+
+
+def analyse(scope: Scope, chosen: Sequence[Contender], rivals: Sequence[TrackScores]) -> Analysis:
+    """`rivals` are the scores among which the chosen are ranked."""
+    manifest, entries = scope.pack.manifest, [contender.about for contender in chosen]
+    for entry, label in zip(entries, labels_for(entries), strict=True):
+        entry.label = label
+    analysis = Analysis(pack=manifest.ref, region=dict(scope.region), entries=entries)
+    if chosen:
+        analysis.grid = analyse_grid(scope, [contender.result for contender in chosen])
+    if set(manifest.task_record.contrast) & set(manifest.tracks):
+        analysis.negatives = [_robustness(contender, rivals, manifest) for contender in chosen]
+    return analysis
+
+
+def labels_for(entries: Sequence[Analysed]) -> list[str]:
+    """The shortest names that tell entries apart: by method, then by team, then by id."""
+    methods = Counter(entry.method.casefold() for entry in entries)
+    labels = [e.method + f" ({e.team})" * (methods[e.method.casefold()] > 1) for e in entries]
+    uses = Counter(label.casefold() for label in labels)
+    return [
+        label + f" {entry.id[:6]}" * (uses[label.casefold()] > 1)
+        for label, entry in zip(labels, entries, strict=True)
+    ]
+
+
+def analyse_grid(scope: Scope, results: Sequence[Result]) -> GridAnalysis | None:
+    pack, shown = scope.pack, rounding_for(results[0].report.part)
+    if not (values := swept(pack.manifest, scope.region)):
+        return None
+    headlines = np.array([result.headline.blocks for result in results])
+    in_scope = np.arange(pack.manifest.graphs) if scope.graphs is None else scope.graphs
+
+    def group(region: Region) -> Group:
+        scores = headlines[:, np.isin(in_scope, np.asarray(graphs_in(pack, region)))]
+        figures = [
+            *np.nanpercentile(scores, [5, 25, 50, 75, 95], axis=1),
+            np.nanmean(scores, axis=1),
+            np.nanstd(scores, axis=1, ddof=1),
+        ]
+        boxes = [
+            Box(**dict(zip(Box.model_fields, map(shown, own), strict=True)))
+            for own in zip(*figures, strict=True)
+        ]
+        return Group(region=dict(region), graphs=scores.shape[1], boxes=boxes)
+
+    by_parameter = {
+        name: [group(((name, value),)) for value in options] for name, options in values.items()
+    }
+    pairs = list(product(values.get("beta", ()), values.get("beta_b", ())))
+    enough = len(in_scope) >= MIN_GRAPHS * len(pairs)
+    return GridAnalysis(
+        by_parameter=by_parameter,
+        coupling=[group((("beta", beta), ("beta_b", beta_b))) for beta, beta_b in pairs if enough],
+        spread={
+            name: [
+                shown(high.sd - low.sd)
+                for low, high in zip(groups[0].boxes, groups[-1].boxes, strict=True)
+            ]
+            for name, groups in by_parameter.items()
+        },
+    )
+
+
+def _robustness(entry: Contender, rivals: Sequence[TrackScores], manifest: Manifest) -> Robustness:
+    def on_tracks(metric: str) -> dict[str, float]:
+        own = entry.result.report.tracks
+        reported = ((track, own.get(track, {})) for track in manifest.task_record.contrast)
+        return {track: values[metric] for track, values in reported if metric in values}
+
+    metric = manifest.headline.metric
+    scores = on_tracks(metric)
+    ranks = {
+        track: 1 + sum(other[track][metric] > own for other in rivals)
+        for track, own in scores.items()
+    }
+    tracks = list(scores)
+    return Robustness(
+        scores=scores,
+        drop={track: scores[tracks[0]] - scores[track] for track in tracks[1:]},
+        ranks=ranks if entry.ranked else {},
+        edgebank_correlation=entry.edgebank_correlation,
+        auroc=on_tracks(AUROC.name),
+    )

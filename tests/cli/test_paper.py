@@ -1,0 +1,87 @@
+"""`linkboard table` and `linkboard analyse`, with no server."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import linkboard
+from tests.support.predictions import guesses
+from tests.support.tex import typeset
+
+
+@pytest.fixture
+def files(tmp_path, grid_pack, tiny_stream):
+    """Named in each of the ways that people name them."""
+    (tmp_path / "weak").mkdir()
+    skills = {
+        "β&best-grid.csv": (grid_pack, [2, 2.1]),
+        "twin_grid_seed1.parquet": (grid_pack, [1.9]),
+        "twin_grid_seed2.parquet": (grid_pack, [2.1]),
+        "weak/grid.csv": (grid_pack, [0.5]),
+        "tiny-temporal@1-β&best.csv": (tiny_stream, [3]),
+        "weak/tiny-temporal.csv": (tiny_stream, [0.5]),
+    }
+    for seed, (name, (pack, own)) in enumerate(skills.items()):
+        runs = [guesses(pack, skill, 10 * seed + run) for run, skill in enumerate(own)]
+        linkboard.write_predictions(pack, np.column_stack(runs), tmp_path / name)
+    return [*skills, *(pack.store.public.parent for pack in (grid_pack, tiny_stream))]
+
+
+def test_a_table_has_means_spreads_marks_and_ranks(run, files, grid_pack, tmp_path):
+    table = pd.read_csv(io.StringIO(run("table", *files, "--format", "csv")))
+    table = table.set_index(["pack", "method"])
+    twins = [linkboard.evaluate(grid_pack, name).headline.value for name in files[1:3]]
+    twin = table.loc["grid@1", "twin"]
+    assert [twin["value"], twin["sd"]] == pytest.approx(
+        [np.mean(twins), np.std(twins, ddof=1)], abs=2e-4
+    )
+    assert table.loc["grid@1", "tied_with_best"].to_dict() == {
+        "β&best": True,
+        "twin": True,
+        "weak": False,
+    }
+    assert table.loc["grid@1", "mean_rank"].dropna().to_dict() == {"β&best": 1, "weak": 2}
+    assert f"{twin['value']:.3f} ± {twin['sd']:.3f} *" in run("table", *files)
+    run("table", *files, "--out", "t.md")
+    assert "| β\\&best | " in (tmp_path / "t.md").read_text()
+    text, _ = typeset(run("table", *files, "--format", "latex"), tmp_path)
+    assert "β&best" in text.replace(" ", "")
+    assert "one run" in text
+
+
+def test_a_method_a_metric_and_a_region_can_be_named(run, files, grid_pack):
+    options = ("--metric", "degree.ap", "--where", "mean_degree=6", "--json")
+    (score,) = run("table", files[-2], f"Mine={files[0]}", *options)["scores"]
+    graphs = linkboard.evaluate(grid_pack, files[0]).by_graph().query("mean_degree == 6")
+    assert (score["method"], score["value"]) == (
+        "Mine",
+        pytest.approx(graphs["degree.ap"].mean(), abs=2e-4),
+    )
+
+
+def test_what_makes_no_table_is_refused(run, files, tiny):
+    grid, stream, other = *files[-2:], tiny.store.public.parent
+    refusals = {
+        "at least one pack": [files[0]],
+        "There is no file": [grid, "absent.csv"],
+        "given twice": [grid, files[0], files[0]],
+        "No file answers tiny-temporal@1": [grid, stream, files[0]],
+        "those of none of the packs": [other, stream, files[0]],
+        "degree.ap": [grid, files[0], "--metric", "degree.app"],
+        "give --format": [grid, files[0], "--out", "t.docx"],
+    }
+    for said, arguments in refusals.items():
+        assert said in run("table", *arguments, fails=True)
+
+
+def test_figures_hold_the_files_the_baselines_and_the_quoted_means(run, files, tmp_path, tiny):
+    run("analyse", files[-2], *files[:4], f"_$x$={files[0]}", "--format", "svg", "--out", "figures")
+    drawn = (tmp_path / "figures" / "grid-parameters.svg").read_text()
+    for text in ("twin", "weak", "_$x$", "adamic-adar", "oracle", "HGCN (quoted)", "not measured"):
+        assert text in drawn
+    found = run("analyse", files[-1], *files[4:6], "--json")
+    assert (tmp_path / found["figures"][0]).read_bytes().startswith(b"%PDF")
+    assert found["analysis"]["negatives"][0]["ranks"]["historical"] == 1
+    assert "nothing to draw" in run("analyse", tiny.store.public.parent, files[0], fails=True)

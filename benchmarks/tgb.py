@@ -1,12 +1,15 @@
 """TGB's folders of Enron and UCI, from folder to figure, beside py-tgb's loader and evaluator."""
 
+import pickle
 import shutil
 import tempfile
 import time
+import timeit
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import linkboard
 from linkboard.baselines.registry import run_baseline
@@ -15,7 +18,7 @@ from linkboard.generators.imports.options import ImportOptions
 from linkboard.generators.temporal.events import TemporalOptions
 from tests.support.peers import make_tgb_folder, paper_table, tgb_dataset, tgb_mrr
 
-from .harness import DATA, best_of, needed, show, show_table
+from .harness import DATA, needed, show, show_table
 
 FILES = {"tgbl-enron": "enron.zip", "tgbl-uci": "ml_uci.csv"}
 BASELINES = ("edgebank", "heuristic")
@@ -35,10 +38,10 @@ def main() -> None:
                 f"({theirs[1]:.2f} s), {ratio:.1f} times faster"
             )
             show(f"{name}, EdgeBank on validation and test", measured, "20 times", ratio >= 20)
-            pack = imported(folder)
-            again = best_of(3, partial(edgebank, pack)), best_of(3, partial(their_way, folder))
+            again = least_cpu(edgebank, imported(folder)), least_cpu(their_way, folder)
             measured = f"{again[0]:.2f} s, py-tgb {again[1]:.2f} s, {again[1] / again[0]:.1f} times"
-            show("once imported, and with py-tgb's cache", measured)
+            show("CPU once imported, and with py-tgb's cache", measured)
+            show("CPU for only reading the files", f"{least_cpu(read_files, folder):.2f} s")
             gap = np.abs(np.subtract(ours[2], theirs[2])).max()
             show("largest difference in MRR", f"{gap:.1e}", "1e-6", gap <= 1e-6)
             for window in (None, "event"):
@@ -54,6 +57,17 @@ def timed(way, folder: Path) -> tuple[float, float, list[float]]:
     wall, cpu = time.perf_counter(), time.process_time()
     figures = way(folder)
     return time.perf_counter() - wall, time.process_time() - cpu, figures
+
+
+def least_cpu(work, argument) -> float:
+    return min(timeit.repeat(partial(work, argument), timer=time.process_time, repeat=3, number=1))
+
+
+def read_files(folder: Path) -> None:
+    """With pandas and Python's own unpickler, which is safe here since we wrote the files."""
+    pd.read_csv(*folder.glob("tgbl-*.csv"))
+    for path in folder.glob("tgbl-*_ns.pkl"):
+        pickle.loads(path.read_bytes())
 
 
 def imported(folder: Path, window: str | None = None) -> linkboard.Pack:

@@ -78,6 +78,6 @@ def _edge_list(path: Path, members: list[PurePosixPath]) -> PurePosixPath:
         listed = ", ".join(member.name for member in (chosen or members)[:6])
         raise TableError(
             f"{path} holds {'several edge lists' if chosen else 'no edge list'} ({listed}). "
-            "Unpack it and import the file you mean."
+            "Unpack it and import the file or folder that you mean."
         )
     return chosen[0]

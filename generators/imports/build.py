@@ -12,6 +12,7 @@ from ...packs.progress import Progress, silent
 from ...packs.tasks import find_task
 from ..identity import Identity
 from ..peers.build import check_options, import_benchmark
+from ..peers.folders import folder_advice
 from ..seeds import settle_secrecy
 from .catalogue import LICENCE, fetch_dataset
 from .options import ImportOptions
@@ -55,5 +56,5 @@ def import_pack(
     if benchmark:
         notes = import_benchmark(benchmark, out, identity, options, progress)
     else:
-        notes = task.importer(path, out, identity, options, progress)
+        notes = task.importer(path, out, identity, options, progress) + folder_advice(path)
     return load(out, progress=progress), notes

@@ -64,7 +64,7 @@ def read_edge_columns(
         }
         note = ", ".join(f"{role} = {table.column_name(index)}" for role, index in places.items())
         note += f", features = {table.list_columns(roles.features)}" * bool(roles.features)
-        notes = [*table.notes, f"Columns: {note} ({roles.basis})."]
+        notes = [*table.notes, *[f"Columns: {note} ({roles.basis})."] * (graph is None)]
         if {"u", "i", "ts", "idx"} <= set(header) and header.index("idx") not in places.values():
             places["idx"] = header.index("idx")
         notes += _left_out(table, {*places.values(), *roles.features}, temporal)

@@ -81,6 +81,9 @@ def read_graph(
         )
     elif features:
         graph = replace(graph, features=sp.csr_array(read_node_rows(features, nodes.names)))
+    if graph.features is not None:
+        width, values = graph.features.shape[1], graph.features.count_nonzero()
+        notes.append(f"Features: {width:,} per node, with {values:,} values in all that are not 0.")
     parts = parts_of(files)
     if parts is not None:
         graph = _with_split(graph, nodes, (src, dst, parts), negatives_files, notes)

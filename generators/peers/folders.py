@@ -1,6 +1,8 @@
 """Telling by its files whose benchmark a folder holds."""
 
 import re
+import tempfile
+import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,3 +68,30 @@ def find_dataset(folder: Path, pack_name: str | None) -> PeerDataset | None:
                 )
             return PeerDataset(peer, place, chosen[0])
     return None
+
+
+def folder_advice(file: Path) -> list[str]:
+    """A warning for a benchmark's edge list, or its zip, that was given in place of its folder."""
+    zipped = file.suffix.lower() == ".zip"
+    found = _datasets_in_zip(file) if zipped else _datasets_in(file.parent)
+    way = "unzip it and import the folder" if zipped else "import its folder"
+    return [
+        f"Check the source: {file.name} looks like {peer.title}'s {name}, but was read as a plain "
+        f"edge list. Scores on this pack do not compare with {peer.title}'s. For its own "
+        f"negatives and metric, {way}."
+        for peer, name in found
+        if zipped or file.name.startswith(name)
+    ][:1]
+
+
+def _datasets_in(folder: Path) -> list[tuple[Peer, str]]:
+    return [(peer, name) for peer in PEERS for name in peer.datasets(folder)]
+
+
+def _datasets_in_zip(file: Path) -> list[tuple[Peer, str]]:
+    """A dataset is told by its files' names, so empty files of those names will do."""
+    with zipfile.ZipFile(file) as archive, tempfile.TemporaryDirectory() as folder:
+        for name in archive.namelist()[:100]:
+            if plain := re.search(r"(?:^|/)(\w[\w.-]{0,99})$", name, re.ASCII):
+                Path(folder, plain[1]).touch()
+        return _datasets_in(Path(folder))

@@ -201,5 +201,6 @@ def test_labels_may_stand_among_other_columns(write, text):
 def test_features_may_be_json(write, spell):
     matrix = np.random.default_rng(0).permuted(np.tile(np.arange(12) < 3, (34, 1)), axis=1) * 1
     features = write(json.dumps({node: spell(row) for node, row in enumerate(matrix)}), "features")
-    graph, _ = read_graph(write(GRAPHS["GML"]), features=features)
+    graph, notes = read_graph(write(GRAPHS["GML"]), features=features)
+    assert "Features: 12 per node, with 102 values in all that are not 0." in notes
     assert np.array_equal(graph.features.toarray(), matrix)

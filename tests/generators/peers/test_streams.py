@@ -1,6 +1,8 @@
 """TGB's folders against py-tgb's loader and evaluator, and TGB-Seq's against brute force."""
 
+import re
 import shutil
+from shutil import ignore_patterns
 
 import numpy as np
 import pandas as pd
@@ -160,3 +162,12 @@ def test_tgb_seq_negatives_for_other_rows_are_named(tmp_path, opened):
     (folder / "Yelp_test_ns.npy").unlink()
     with pytest.raises(TableError, match=r"lacks .*Yelp_test_ns.npy"):
         opened(folder)
+
+
+def test_an_edge_list_or_zip_in_place_of_the_folder_is_warned_of(tmp_path, folders, opened):
+    folder = shutil.copytree(folders["tgbl-uci"], tmp_path / "copy", ignore=ignore_patterns("ml_*"))
+    archive = shutil.make_archive(tmp_path / "download", "zip", tmp_path, "copy")
+    assert re.search("TGB's tgbl-uci.*unzip it and import the folder", opened(archive)[1])
+    table = folder / "tgbl-uci_edgelist.csv"
+    assert re.search("TGB's tgbl-uci.*import its folder", opened(table)[1])
+    assert "TGB" not in opened(table.rename(folder / "mine.csv"))[1]

@@ -116,7 +116,7 @@ def test_a_network_trains_without_the_dropped_events_and_predicts_with_them(tmp_
     )
 
     def have_neighbours():
-        return model.index.latest(held_out, np.full(len(held_out), model.known), 1).real.ravel()
+        return model.index.latest(held_out, np.full(len(held_out), model.observed), 1).real.ravel()
 
     replay_until(model, "val")
     assert have_neighbours().all()
@@ -124,4 +124,4 @@ def test_a_network_trains_without_the_dropped_events_and_predicts_with_them(tmp_
     model.reset()
     model.observe(model.timeline.trained)
     assert not have_neighbours().any()
-    assert len(model.edge_features) == model.known == len(pack.events("train"))
+    assert len(model.edge_features) == model.observed == len(pack.events("train"))

@@ -31,8 +31,8 @@ def recipe(
         ```python
         from torch_geometric.nn.models import GraphSAGE
 
-        sage = linkboard.recipe(lambda inputs, outputs: GraphSAGE(inputs, 16, 2, outputs, 0.2))
-        predictions = linkboard.run(pack, sage, runs=5, out="sage.parquet")
+        sage = linkboard.recipe(lambda ins, outs: GraphSAGE(ins, 16, 2, outs, 0.2), epochs=5)
+        linkboard.run(pack, sage, split="val", out="sage.parquet")
         ```
     """
     require_extra("models", "linkboard.recipe")

@@ -1,4 +1,4 @@
-"""Writes reference.md and settings.md from the code. `make docs` runs it."""
+"""Writes reference.md, python.md and settings.md from the code. `make docs` runs it."""
 
 import inspect
 import re
@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, get_args
 
+import docstring_parser
 import typer
 from flask import Flask
 from pydantic import SecretStr
@@ -27,6 +28,20 @@ OTHER_VARIABLES = {
     "LINKBOARD_CATALOGUE_URL": "A mirror of the Zenodo record's server, for `import NAME`",
     "LINKBOARD_TEST_DATA": "The real graphs that tests and benchmarks read; `../shared/data`",
 }
+PYTHON_ORDER = (
+    *("load", "Pack", "Graph", "run", "recipe", "check_causal", "evaluate", "Report"),
+    *("write_predictions", "compare", "Client", "hypnf", "LinkboardError"),
+)
+COMMON_ARGUMENTS = {
+    "pack": "A `Pack`, or anything that `load` takes",
+    "split": "`test` or `val`",
+    "predictions": "A file's path; a DataFrame with ids; an array or tensor in query order, of "
+    "shape `(queries,)` or `(queries, runs)`; or a list of those, one for each graph or step",
+    "region": "Generator parameters to fix, so that only those graphs count",
+    "server": "A server's address. By default, `LINKBOARD_SERVER`",
+    "submission_id": "An entry's `id`",
+    "progress": "Called with a label, the work done and the total",
+}
 ERRORS = """Every error is `{"error": {"code": "...", "message": "..."}}`, except that
 malformed HTTP and a body over the upload limit are refused in plain text.
 
@@ -41,12 +56,12 @@ malformed HTTP and a body over the upload limit are refused in plain text.
 
 
 def pages() -> dict[str, str]:
-    sections = {"reference.md": reference(), "settings.md": settings()}
+    sections = {"reference.md": reference(), "python.md": python(), "settings.md": settings()}
     return {name: "\n\n".join(parts) + "\n" for name, parts in sections.items()}
 
 
 def reference() -> Iterator[str]:
-    yield f"# Reference\n\n{NOTICE} [Settings](settings.md) have a page of their own."
+    yield f"# Reference\n\n{NOTICE} See also [Python](python.md) and [Settings](settings.md)."
     yield "## Commands"
     yield "A command exits with 0, with 1 after an error, or with 2 after a wrong argument."
     for name, command in commands():
@@ -65,11 +80,8 @@ def reference() -> Iterator[str]:
     yield "## Downloads\n\nThe Hub's read-only routes. `namespace` is `linkboard`."
     yield table(["Route", "Does"], routes(app, "hub"))
     yield "## Pages"
-    yield table(
-        ["Route", "Does"], routes(app, "pages", "suite", "entries", "account", "openid", "docs")
-    )
-    yield "## Python client\n\n" + inspect.cleandoc(linkboard.Client.__doc__ or "")
-    yield table(["`linkboard.Client`", "Does"], client_methods())
+    pages = ("pages", "downloads", "suite", "entries", "account", "openid", "docs")
+    yield table(["Route", "Does"], routes(app, *pages))
 
 
 def settings() -> Iterator[str]:
@@ -146,13 +158,60 @@ def api_routes(app: Flask) -> Iterator[tuple[str, ...]]:
             yield f"`{method.upper()} {path}`", operation["summary"], needed, ", ".join(query)
 
 
-def client_methods() -> Iterator[tuple[str, str]]:
-    members = (vars(part).items() for part in reversed(linkboard.Client.__mro__))
-    for name, method in chain.from_iterable(members):
-        if not name.startswith("_"):
-            parameters = list(inspect.signature(method).parameters.values())[1:]
-            bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "progress"]
-            yield f"`{name}{inspect.Signature(bare)}`", method.__doc__
+def python() -> Iterator[str]:
+    yield (
+        f"# Python\n\n{NOTICE} The examples follow on from one another, and run against the "
+        "server of `make demo`. These arguments mean the same wherever no more is said:"
+    )
+    yield table(["Argument", "Meaning"], ((f"`{k}`", v) for k, v in COMMON_ARGUMENTS.items()))
+    yield "```python\nimport numpy as np\n\nimport linkboard\n```"
+    for name in sorted(linkboard.__all__, key=PYTHON_ORDER.index):
+        thing = getattr(linkboard, name)
+        doc = docstring_parser.parse(thing.__doc__, docstring_parser.DocstringStyle.GOOGLE)
+        if not doc.examples:
+            raise ValueError(f"linkboard.{name} has no example. Give it one in its docstring.")
+        example = doc.examples[0].description or ""
+        yield f"## `{name}`"
+        if inspect.isfunction(thing) or name == "Client":
+            yield f"`linkboard.{call(name, thing)}`"
+        yield doc.description.strip()
+        yield table(
+            ["Attribute" if doc.params[0].args[0] == "attribute" else "Argument", "Meaning"],
+            ((f"`{p.arg_name}`", p.description) for p in doc.params),
+        )
+        yield from (f"**Returns:** {returned.description}" for returned in doc.many_returns)
+        yield from (f"**Raises** `{error.type_name}`: {error.description}" for error in doc.raises)
+        if inspect.isclass(thing) and (rows := list(members(thing, example))):
+            yield table([f"`{name}`", "Does", "Gives"], rows)
+        yield example
+
+
+def members(kind: type, example: str) -> Iterator[tuple[str, str, str]]:
+    ours = (part for part in kind.__mro__ if part.__module__.startswith("linkboard"))
+    for name, member in chain.from_iterable(vars(part).items() for part in ours):
+        function = getattr(member, "fget", None) or getattr(member, "func", member)
+        if name.startswith(("_", "model_")) or not inspect.isfunction(function):
+            continue
+        if function is member and f".{name}(" not in example:
+            raise ValueError(f"The example of {kind.__name__} does not call {name}. Add a call.")
+        doc = docstring_parser.parse(function.__doc__, docstring_parser.DocstringStyle.GOOGLE)
+        arguments = (f"`{p.arg_name}`: {p.description}" for p in doc.params)
+        does = [doc.description, *arguments, *(result.description for result in doc.many_returns)]
+        gives = inspect.formatannotation(inspect.signature(function).return_annotation)
+        gives = re.sub(r"\b(\w+\.)+|'", "", gives)
+        spelt = call(name, member) if function is member else name
+        yield f"`{spelt}`", " ".join(does), f"`{gives}`"
+
+
+def call(name: str, function: Any) -> str:
+    """Its signature without types. Every argument must be described."""
+    parameters = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
+    for p in parameters:
+        described = re.search(rf"`{p.name}`|^ +\**{p.name}: ", function.__doc__ or "", re.M)
+        if not described and p.name not in COMMON_ARGUMENTS:
+            raise ValueError(f"The docstring of {name} does not describe `{p.name}`. Add it.")
+    bare = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
+    return name + re.sub(r"<function (\w+) at \w+>", r"\1", str(bare))
 
 
 def shown(default: object) -> str:

@@ -71,7 +71,6 @@ def check_causal(
         steps: The most steps to check. By default, all.
         tolerance: How far a score may move, relative to the step's largest.
         seed: Chooses the halves and the other futures, and is passed to `make_model`.
-        progress: Called with a label, the work done and the total.
 
     Returns:
         What was checked. Print it: it says if the future could not be.
@@ -81,7 +80,7 @@ def check_causal(
 
     Example:
         ```python
-        print(linkboard.check_causal(pack, MyModel))
+        print(linkboard.check_causal(stream, Popular))
         ```
     """
     if steps is not None and steps < 1:

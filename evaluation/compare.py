@@ -31,13 +31,11 @@ def compare(
     """Test whether two methods really differ, counting the variance over blocks and over runs.
 
     Args:
-        pack: A pack, or what `load` takes.
         a: Predictions in any form that `evaluate` takes, or the id of an entry on `server`.
         b: Another of the same kind.
         split: `test` or `val`. Entries are compared on what their board shows.
         part: `public`, `private` or `all` of hidden test answers.
         region: Generator parameters to fix, so that only those graphs count.
-        server: By default, `LINKBOARD_SERVER`.
         token: Needed for a private entry. By default, as for `Client`.
 
     Returns:
@@ -45,8 +43,8 @@ def compare(
 
     Example:
         ```python
-        comparison = linkboard.compare(pack, "mine.parquet", "theirs.parquet", split="val")
-        print(comparison.verdict("Mine", "Theirs"), comparison.caution)
+        comparison = linkboard.compare(pack, "sage.parquet", "degree.csv", split="val")
+        print(comparison.verdict("GraphSAGE", "Degree"), comparison.caution)
         ```
     """
     if _is_entry(a) and _is_entry(b):

@@ -32,9 +32,25 @@ def evaluate(
     device: str = "cpu",
     progress: Progress = silent,
 ) -> Report:
-    """Score a file, a DataFrame, or an array in query order.
+    """Check predictions and score them on every track, exactly as a server does.
 
-    `part` matters only for hidden test answers, of which a server reports the public part.
+    Args:
+        part: `public`, `private` or `all`. It matters only for hidden test answers, of which a
+            server reports the public part.
+        device: `cpu`, `auto`, `cuda` or `cuda:N`. Each gives the same figures.
+
+    Returns:
+        The report.
+
+    Raises:
+        LinkboardError: If the predictions do not answer exactly the split's queries, or you do not
+            hold its answers.
+
+    Example:
+        ```python
+        report = linkboard.evaluate(pack, by_degree, split="val")
+        print(report.headline, report.tracks["degree"]["auroc"])
+        ```
     """
     pack = load(pack)
     chosen = resolve_part(pack.manifest, split, part)

@@ -9,7 +9,19 @@ if TYPE_CHECKING:
 
 
 class LinkboardError(Exception):
-    """Base of all Linkboard errors. `code` is what the HTTP API reports."""
+    """The base of every error that Linkboard raises on purpose.
+
+    Attributes:
+        code: A short name for the kind of error, as the HTTP API reports it.
+
+    Example:
+        ```python
+        try:
+            linkboard.evaluate(pack, [0.5], split="val")
+        except linkboard.LinkboardError as error:
+            print(error.code, error)
+        ```
+    """
 
     code = "error"
 

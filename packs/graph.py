@@ -15,6 +15,26 @@ if TYPE_CHECKING:
 
 
 class Graph:
+    """One graph of a link or node pack. Its tables are read when they are asked for.
+
+    Attributes:
+        index: Its place in the pack.
+        params: The generator parameters of its `cell`.
+        num_nodes: Its size, with `num_features` and `num_classes`.
+
+    Example:
+        ```python
+        graph = pack.graph(0)
+        print(graph.params, graph.edges.shape, graph.table("edges"), graph.to_pyg())
+        print(graph.answers("val"), graph.targets("val"))
+
+        by_degree = []
+        for graph in pack.graphs():
+            degree, queries = graph.adjacency().sum(axis=1), graph.queries("val")
+            by_degree.append(degree[queries["src"]] * degree[queries["dst"]])
+        ```
+    """
+
     def __init__(self, store: PackStore, row: dict[str, Any]) -> None:
         self._store = store
         self.manifest = store.manifest
@@ -55,14 +75,16 @@ class Graph:
         return labels
 
     def table(self, name: str) -> pd.DataFrame:
-        """This graph's rows of a per-graph table, such as the host's `coordinates`."""
+        """This graph's rows of the table called `name`, such as the host's `coordinates`."""
         return to_frame(self._store.read_graph(name, self.index))
 
     def queries(self, split: str = "test") -> pd.DataFrame:
+        """This graph's rows of `Pack.queries`."""
         self.manifest.split(split)
         return self.table(f"queries/{split}")
 
     def answers(self, split: str = "val") -> pd.DataFrame:
+        """This graph's rows of `Pack.answers`."""
         self.manifest.split(split)
         return self.table(f"answers/{split}")
 
@@ -80,7 +102,12 @@ class Graph:
         return own if directed else own.maximum(own.T)
 
     def to_pyg(self, sparse: bool = False) -> "Data":
-        """The graph for PyTorch Geometric; with `sparse`, `x` is a sparse CSR tensor."""
+        """The graph for PyTorch Geometric; with `sparse`, `x` is a sparse CSR tensor.
+
+        `edge_index` has both directions unless the graph is directed. On the node task there are
+        also `y`, `train_mask`, `val_mask` and `test_mask`; on the link task, `val_query_index`,
+        `val_y` and `test_query_index`. It never holds a test label.
+        """
         require_extra("models", "to_pyg()")
         from .pyg import graph_data
 

@@ -14,9 +14,23 @@ PackLike = Pack | str | PathLike[str]
 
 
 def load(source: PackLike, server: str | None = None, *, progress: Progress = silent) -> Pack:
-    """Open `NAME@VERSION` from `server`, `hf://ORG/REPO@VERSION`, or a folder.
+    """Open a pack, and check every file against its manifest. Each later read is checked too.
 
-    Every file is checked against the manifest. Downloads are cached, and open offline afterwards.
+    Downloads are cached, and open offline afterwards. The cache's copy is used unless the server
+    says, within 3 s, that it now serves another.
+
+    Args:
+        source: `NAME@VERSION` on `server`, `hf://ORG/REPO@VERSION` on the Hub, or a folder. A built
+            folder gives the host's view, with the sealed files; its `public/` is the researcher's.
+
+    Returns:
+        The pack.
+
+    Example:
+        ```python
+        pack = linkboard.load("hypnf-lp-mini@1")
+        grid = linkboard.load("hypnf-next-mini@1")
+        ```
     """
     if isinstance(source, Pack):
         return source

@@ -20,7 +20,28 @@ if TYPE_CHECKING:
 
 
 class Pack:
-    """One version of a benchmark. Get one from `linkboard.load`."""
+    """One version of a benchmark. Get one from `linkboard.load`.
+
+    Attributes:
+        ref: `NAME@VERSION`. Its halves are `name` and `version`.
+        task: `link`, `node`, `temporal` or `next-link`.
+        manifest: Its provenance, tracks, sizes and files.
+        digest: The SHA-256 that covers all of it.
+
+    Example:
+        ```python
+        print(pack.ref, pack.graph_table, pack.table("graphs"), pack.public_view().audit())
+        queries, answers = pack.queries("val"), pack.answers("val")
+        pack.require_graph(15)
+        print(pack.graph(15), [graph.num_nodes for graph in pack.graphs()], pack.to_pyg())
+
+        print([len(one.events("train")) for one in grid.streams()])
+        stream = grid.one_stream(0)
+        print(stream.candidates(), stream.node_features(), stream.edge_features("train"))
+        for step in stream.stream("val"):
+            print(len(step.queries), "to predict, and then", len(step.events), "to learn from")
+        ```
+    """
 
     def __init__(self, store: PackStore) -> None:
         self.store = store
@@ -36,18 +57,20 @@ class Pack:
         return f"<Pack {self.ref}: {self.task}, {self.manifest.answers} answers>"
 
     def public_view(self) -> "Pack":
-        """The pack as a researcher sees it."""
+        """The pack as a researcher sees it, without its sealed files."""
         return Pack(self.store.public_view())
 
     def table(self, name: str) -> pd.DataFrame:
-        """Any table of the pack by its folder's name, such as `graphs` or `nodes`."""
+        """Any table of the pack by its folder's `name`, such as `graphs` or `nodes`."""
         return to_frame(self.store.read(name))
 
     def queries(self, split: str = "test") -> pd.DataFrame:
+        """What to predict: a row for each query, with its `query_id`, in query order."""
         self.manifest.split(split)
         return self.table(f"queries/{split}")
 
     def answers(self, split: str = "val") -> pd.DataFrame:
+        """The true answers. Hidden ones raise an error, except in the host's view."""
         self.manifest.split(split)
         return self.table(f"answers/{split}")
 
@@ -70,18 +93,20 @@ class Pack:
         return self.store.read("graphs")
 
     def graph(self, index: int) -> Graph:
+        """The graph at `index` of a link or node pack, read alone."""
         self._require("graph()", streams=False)
         self.require_graph(index)
         return Graph(self.store, self._graph_rows.slice(index, 1).to_pylist()[0])
 
     def graphs(self) -> Iterator[Graph]:
+        """Each graph of a link or node pack, in query order."""
         self._require("graphs()", streams=False)
         return map(self.graph, range(self.manifest.graphs))
 
     # Temporal and next-link packs
 
     def one_stream(self, index: int) -> "Pack":
-        """One stream of a generated grid, as a pack of its own."""
+        """The stream at `index` of a generated grid, as a pack of its own."""
         self._require("one_stream()", streams=True)
         self.require_graph(index)
         return Pack(self.store.narrowed(index)) if self.manifest.graphs > 1 else self
@@ -106,7 +131,8 @@ class Pack:
         return np.arange(self.manifest.lists.first_candidate, self.num_nodes)
 
     def events(self, split: str | None = None) -> pd.DataFrame:
-        """Events in time order: of `train`, `val` or `test`, or all that the source held."""
+        """Events in time order: of the `split` `train`, `val` or `test`; or with none, all that the
+        source held, up to a hidden future."""
         self._require("events()", streams=True)
         return read_events(self.store, split)
 
@@ -116,17 +142,20 @@ class Pack:
         return read_vectors(self.store, f"edge_features/{split}")
 
     def node_features(self) -> np.ndarray | None:
+        """One row for each node of a stream, or None if it has no node features."""
         self._require_one_stream("node_features()")
         return read_vectors(self.store, "node_features")
 
     def stream(self, split: str = "test") -> Iterator[Step]:
-        """The split step by step: predict a step's queries, then learn from its events."""
+        """The split step by step: predict a step's `queries`, then learn from its `events` and
+        `edge_features`. `linkboard.run` does this for you."""
         self._require_one_stream("stream()")
         self.manifest.split(split)
         return iterate_steps(self.store, split)
 
     def to_pyg(self, sparse: bool = False) -> "TemporalData | PackDataset":
-        """A stream as `TemporalData`; any other pack as a dataset of its graphs."""
+        """A stream as `TemporalData`, with `msg`, `step` and a mask for each split. Any other pack
+        as a dataset of its graphs, for which `sparse` is as in `Graph.to_pyg`."""
         require_extra("models", "to_pyg()")
         from .pyg import PackDataset, temporal_data
 
@@ -136,6 +165,7 @@ class Pack:
         return PackDataset(self.manifest.graphs, lambda index: self.graph(index).to_pyg(sparse))
 
     def require_graph(self, index: int) -> None:
+        """Raise an error unless there is a graph or stream at `index`."""
         if not 0 <= index < self.manifest.graphs:
             raise InputError(f"{self.ref} has graphs 0 to {self.manifest.graphs - 1}, not {index}.")
 

@@ -34,9 +34,37 @@ from .writer import write_values
 
 
 class Client(TeamClient):
-    """`server` defaults to `LINKBOARD_SERVER`; `token` to `LINKBOARD_TOKEN`, then to the one that
-    `linkboard signup` or `login` kept. A server that restarts is waited for, for `patience`
-    seconds."""
+    """Talks to a server: its packs, boards and suites, your entries and your team.
+
+    Args:
+        token: By default `LINKBOARD_TOKEN`, or the one that `linkboard signup` or `login` kept.
+        patience: How many seconds to wait for a server that is restarting.
+
+    Example:
+        ```python
+        client = linkboard.Client()
+        client.signup("my-lab", member="first")
+        print([summary.ref for summary in client.packs()], client.describe(pack).max_upload_bytes)
+
+        guesses = np.random.default_rng(0).random(len(pack.queries("test")))
+        entry = client.submit(pack, guesses, method="Guessing", private=True, wait=False)
+        print(client.submission(entry.id).status, client.wait(entry.id).report.headline)
+        client.add_validation(entry.id, np.zeros(len(pack.queries("val"))))
+        client.update(entry.id, visibility="public", description="Uniform noise.")
+
+        best = client.leaderboard(pack, region={"mean_degree": 3}).entries[0]
+        print(client.compare(pack, best.id, entry.id).verdict(), client.export(pack, "tex"))
+        for summary in client.suites():
+            print(client.suite(summary.name), client.export_suite(summary.name, "csv"))
+
+        linkboard.Client().join(client.invite().link, member="second")
+        client.remove_member(client.team().members[-1].id)
+        client.set_contact("lab@example.org")
+        client.add_token("laptop")
+        client.revoke_token(client.tokens()[-1].id)
+        client.rotate_token()
+        ```
+    """
 
     def packs(self) -> list[PackSummary]:
         """Every version of every pack on the server."""
@@ -70,7 +98,15 @@ class Client(TeamClient):
     ) -> Submission:
         """Check test predictions here, upload them, and by default wait for the report.
 
-        `validation` are the same model's validation predictions, whose score the board also shows.
+        Args:
+            method: The name on the board.
+            description: A few lines about it.
+            paper: A link to its paper.
+            code: A link to its code.
+            private: Keep the entry off the board until you publish it.
+            anonymous_until: Show no team until this day.
+            validation: The same model's validation predictions, whose score the board also shows.
+            wait: If False, return as soon as the file is stored.
         """
         try:
             details = EntryDetails(
@@ -115,7 +151,8 @@ class Client(TeamClient):
     def wait(
         self, submission_id: str, timeout: float = 3600, progress: Progress = silent
     ) -> Submission:
-        """The submission once it is scored. Raises if it is rejected, fails, or takes too long."""
+        """The submission once it is scored. Raises if it is rejected or fails, or after
+        `timeout` seconds."""
         give_up, pause = time.monotonic() + timeout, 0.03
         while (state := self.submission(submission_id)).status in ("queued", "scoring") or (
             state.validation_waiting and not state.error
@@ -145,8 +182,8 @@ class Client(TeamClient):
         return state
 
     def update(self, submission_id: str, **changes: str | bool | date) -> Submission:
-        """Change `description`, `paper`, `code` or `anonymous_until`; set `visibility` to public or
-        withdrawn; or set `final` or `secret_link` to True or False."""
+        """`changes` may set `description`, `paper`, `code` or `anonymous_until`; `visibility`
+        to public or withdrawn; or `final` or `secret_link` to True or False."""
         document = {name: str(v) if isinstance(v, date) else v for name, v in changes.items()}
         return self._transport.call(
             Submission, "PATCH", _entry(submission_id), json=document, token=self._required_token()
@@ -155,21 +192,21 @@ class Client(TeamClient):
     def leaderboard(
         self, pack: PackLike, region: Mapping[str, float] | None = None, **filters: Any
     ) -> Leaderboard:
-        """`filters` are the route's: `sort`, `has_code`, `q`, `page` and `per_page`."""
+        """A page of a board. `filters` are `sort`, `has_code`, `q`, `page` and `per_page`."""
         path = f"{self._path(self.describe(pack))}/leaderboard"
         return self._transport.call(Leaderboard, "GET", path, params={**filters, **(region or {})})
 
     def export(
         self, pack: PackLike, kind: str, region: Mapping[str, float] | None = None, **filters: Any
     ) -> str:
-        """The whole board as `csv`, `tex` or `bib`."""
+        """The whole board, in the `kind` `csv`, `tex` or `bib`. `filters` are as above."""
         path = f"{self._path(self.describe(pack))}/leaderboard.{quote(kind, safe='')}"
         return self._transport.send("GET", path, params={**filters, **(region or {})}).text
 
     def compare(
         self, pack: PackLike, a: str, b: str, region: Mapping[str, float] | None = None
     ) -> Comparison:
-        """The paired comparison of two entries, by their ids."""
+        """The paired comparison of the entries whose ids are `a` and `b`."""
         path, query = f"{self._path(self.describe(pack))}/compare", {"a": a, "b": b}
         return self._transport.call(
             Comparison, "GET", path, params={**query, **(region or {})}, token=self.token
@@ -180,11 +217,11 @@ class Client(TeamClient):
         return self._transport.call(SuiteList, "GET", "/suites").suites
 
     def suite(self, name: str) -> Suite:
-        """A suite's rules, dates and packs, with its overall board."""
+        """The suite called `name`: its rules, dates and packs, with its overall board."""
         return self._transport.call(Suite, "GET", f"/suites/{quote(name, safe='')}")
 
     def export_suite(self, name: str, kind: str) -> str:
-        """A suite's overall board as `csv`, `tex` or `bib`."""
+        """The overall board of the suite called `name`, in the `kind` `csv`, `tex` or `bib`."""
         path = f"/suites/{quote(name, safe='')}/leaderboard.{quote(kind, safe='')}"
         return self._transport.send("GET", path).text
 

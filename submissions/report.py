@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import BaseModel, Field, PrivateAttr
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
 
 from ..errors import PackError
 
@@ -32,6 +32,23 @@ class Headline(Interval):
 
 
 class Report(BaseModel):
+    """The scores of one set of predictions. `model_dump()` gives them as plain values.
+
+    Attributes:
+        headline: The score that ranks a board: its `metric`, `value`, the 95% interval from `low`
+            to `high`, and `run_sd`, the spread over runs.
+        tracks: Every score, by track and then metric. `intervals` has the same keys.
+        slices: The same for a stream's `new` and `repeated` links, and for `time_1` to `time_5`.
+        ties: For each track, the share of comparisons of a positive with a negative that tie.
+
+    Example:
+        ```python
+        print(report.by_graph().groupby("mean_degree")["headline"].mean())
+        ```
+    """
+
+    model_config = ConfigDict(json_schema_extra={"description": "A submission's scores."})
+
     pack: str
     digest: str
     split: str

@@ -20,14 +20,21 @@ class TeamClient:
     def signup(
         self, team: str, invitation: str = "", *, member: str = "", contact: str = ""
     ) -> Credentials:
-        """Create a team, whose token this client uses from now on."""
+        """Create a team, whose token this client uses from now on.
+
+        Args:
+            team: Its name.
+            invitation: The host's code, if the server asks for one.
+            member: Your own name within the team.
+            contact: An e-mail address that only the host sees.
+        """
         document = {"name": team, "invitation": invitation, "member": member, "contact": contact}
         return self._adopt(
             self._transport.call(Credentials, "POST", "/teams", json=document, repeatable=False)
         )
 
     def join(self, invitation: str, member: str) -> Credentials:
-        """Join a team by its invitation link, under your own name, and use the new token."""
+        """Join a team by its `invitation` link, under the name `member`, and use the new token."""
         options = {"json": {"invitation": invitation, "member": member}, "repeatable": False}
         return self._adopt(self._transport.call(Credentials, "POST", "/team/members", **options))
 
@@ -41,12 +48,12 @@ class TeamClient:
         return self._transport.call(Invitation, "POST", "/team/invitation", token=token)
 
     def remove_member(self, member_id: str) -> None:
-        """Take a member out of the team. That also ends its invitation link."""
+        """Take the member with `member_id` out of the team. That also ends its invitation link."""
         path = f"/team/members/{quote(member_id, safe='')}"
         self._transport.send("DELETE", path, token=self._required_token())
 
     def set_contact(self, address: str) -> Team:
-        """Give the host an e-mail address for the team, or with "" remove it."""
+        """Give the host an e-mail `address` for the team, or with "" remove it."""
         options = {"json": {"contact": address}, "token": self._required_token()}
         return self._transport.call(Team, "PATCH", "/team", **options)
 
@@ -56,7 +63,7 @@ class TeamClient:
         return self._transport.call(TokenList, "GET", "/team/tokens", token=token).tokens
 
     def add_token(self, label: str = "") -> Credentials:
-        """Another token of your own, such as for a second machine. This client keeps its own."""
+        """Another token, with a `label` such as a machine's name. This client keeps its own."""
         options = {"json": {"label": label}, "token": self._required_token(), "repeatable": False}
         return self._transport.call(Credentials, "POST", "/team/tokens", **options)
 
@@ -66,7 +73,7 @@ class TeamClient:
         return self._adopt(self._transport.call(Credentials, "POST", "/token/rotate", **options))
 
     def revoke_token(self, token_id: str | None = None) -> None:
-        """End this client's token, or another of your tokens or sign-ins by its id."""
+        """End this client's token, or another of your tokens or sign-ins by its `token_id`."""
         path = "/token" if token_id is None else f"/team/tokens/{quote(token_id, safe='')}"
         self._transport.send("DELETE", path, token=self._required_token())
 

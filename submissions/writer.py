@@ -24,7 +24,16 @@ _SUFFIXES = (".csv", ".tsv", ".parquet", ".csv.gz", ".tsv.gz")
 def write_predictions(
     pack: PackLike, predictions: PredictionsLike, path: str | PathLike[str], split: str = "test"
 ) -> None:
-    """Validate `predictions` and write them, with ids, to a CSV, TSV or Parquet file."""
+    """Check predictions, and write them with their ids to a file that can be submitted.
+
+    Args:
+        path: Its ending gives the format: `.csv`, `.tsv`, either with `.gz`, or `.parquet`.
+
+    Example:
+        ```python
+        linkboard.write_predictions(pack, by_degree, "degree.csv", split="val")
+        ```
+    """
     manifest = load(pack).manifest
     write_values(manifest, aligned(manifest, predictions, split), Path(path), split)
 

@@ -14,8 +14,6 @@ from tests.support.site import Site, open_services
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
-SUBMITTING_PAGES = [ROOT / "README.md", DOCS / "submitting.md"]
-"""Their Python is run against a server that holds hypnf-lp-mini@1 and hypnf-next-mini@1."""
 SOURCE = (
     "cli",
     "service",
@@ -70,10 +68,8 @@ def test_the_commands_and_links_of_a_page_exist(generator, page):
         assert (page.parent / link).exists(), link
 
 
-@pytest.mark.parametrize("page", SUBMITTING_PAGES, ids=lambda page: page.name)
-def test_the_python_of_a_page_puts_an_entry_on_the_board(
-    page, link_pack, next_pack, tmp_path, monkeypatch
-):
+def run_python(page, link_pack, next_pack, tmp_path, monkeypatch):
+    """Against a server that holds hypnf-lp-mini@1 and hypnf-next-mini@1."""
     site = Site(open_services(home=tmp_path / "home"))
     site.add(link_pack)
     site.add(next_pack)
@@ -83,6 +79,20 @@ def test_the_python_of_a_page_puts_an_entry_on_the_board(
         monkeypatch.setenv("LINKBOARD_SERVER", url)
         monkeypatch.setenv("LINKBOARD_TOKEN", site.sign_up("lab"))
         exec(code, {})
-    (entry,) = site.board(link_pack)["entries"]
+    return [site.board(pack)["entries"] for pack in (link_pack, next_pack)]
+
+
+@pytest.mark.parametrize(
+    ("page", "entries"), [("README.md", 1), ("docs/submitting.md", 0)], ids=["readme", "submitting"]
+)
+def test_the_python_of_a_page_puts_entries_on_the_boards(
+    page, entries, link_pack, next_pack, tmp_path, monkeypatch
+):
+    (entry,), forecasts = run_python(ROOT / page, link_pack, next_pack, tmp_path, monkeypatch)
     assert entry["headline"]["low"] > 0.5
-    assert len(site.board(next_pack)["entries"]) == (next_pack.ref in code)
+    assert len(forecasts) == entries
+
+
+def test_the_examples_of_the_python_reference_run(link_pack, next_pack, tmp_path, monkeypatch):
+    (entry,), _ = run_python(DOCS / "python.md", link_pack, next_pack, tmp_path, monkeypatch)
+    assert (entry["method"], entry["description"]) == ("Guessing", "Uniform noise.")

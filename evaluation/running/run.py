@@ -64,7 +64,6 @@ def run(
         pack: A pack, or what `load` takes. Models get only its public view.
         make_model: A class or function that gives a fresh model. It is passed `pack` and `seed`
             if it declares them.
-        split: `test` or `val`.
         runs: How many seeds to run, up to 10.
         out: A prediction file to write. Finished work is kept beside it until then, so that the
             same call carries on after an interruption, unless the model's code has changed.
@@ -78,7 +77,18 @@ def run(
 
     Example:
         ```python
-        predictions = linkboard.run(pack, MyModel, runs=5, out="mine.parquet")
+        class Popular:
+            def __init__(self, pack):
+                self.counts = np.zeros(pack.num_nodes)
+
+            def update(self, events):
+                np.add.at(self.counts, events["dst"], 1)
+
+            def predict(self, queries):
+                return self.counts[queries["dst"]]
+
+
+        predictions = linkboard.run(grid, Popular, out="popular.parquet")
         ```
     """
     pack = load(pack)

@@ -71,16 +71,26 @@ class HypNFGraph:
 
 
 def hypnf(*, seed: int | None = None, kappa: Any = None, **parameters: float | None) -> HypNFGraph:
-    """Draw a graph. Without `seed`, it is a new one each time.
+    """Draw one HypNF graph, with no pack. It needs the `generate` extra.
 
-    Always: `nodes`, `beta`, `gamma`, `mean_degree`.
-    For features: `features`, `beta_b`, `gamma_n`, `gamma_f`, `mean_features`; with
-    `feature_coupling` too, they have weights.
-    For labels: `classes`, `alpha`.
-    For communities: `communities`, `community_spread`. Without `classes`, they are the labels.
-    For a temporal graph: `snapshots`, `persistence`; with `drift` too, its nodes move.
-    `kappa` gives hidden degrees in place of `gamma`; `nodes` and `mean_degree` then default to
-    its length and mean.
+    Args:
+        seed: Without one, the graph is new each time.
+        kappa: Hidden degrees of your own, in place of `gamma`. `nodes` and `mean_degree` then
+            default to their number and mean.
+        **parameters: Those of a spec's grid: `nodes`, `beta`, `gamma` and `mean_degree`, and any
+            of its optional groups, such as `classes` and `alpha`.
+
+    Returns:
+        The graph, with `num_nodes`, `edges`, `features`, `labels` and `to_pyg()`, and the `theta`,
+        `kappa` and `mu` that made it. With `snapshots`, `times` holds the snapshot of each row of
+        `edges`. With `communities`, it has `communities` and `modularity`. With `drift`,
+        `paths[node, snapshot]` is an angle and `mu_path[snapshot]` is μ.
+
+    Example:
+        ```python
+        drawn = linkboard.hypnf(nodes=5000, beta=3, gamma=2.5, mean_degree=10, seed=0)
+        print(drawn.num_nodes, len(drawn.edges))
+        ```
     """
     given: dict[str, object] = {name: v for name, v in parameters.items() if v is not None}
     if kappa is not None:

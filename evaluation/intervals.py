@@ -12,7 +12,7 @@ from ..packs.pack import Pack
 
 LEVEL = 0.95
 _SLOW_WAVES = 4
-_MOST_DRIFT = 9
+_MOST_DRIFT = 4
 _FEWEST_RESIDUALS = 4
 
 
@@ -150,14 +150,14 @@ def _from_slow_waves(blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Neighbouring blocks are alike, so only the slowest cosines show how far a mean can stray.
 
     Where those are stronger than the fast ones, the score drifts, and the mean strays further
-    still. The variance then grows by the square root of their ratio.
+    still. The variance then grows by their ratio, up to a limit.
     """
     power = fft.dct(blocks, norm="ortho", axis=-1)[..., 1:] ** 2
     slow, fast = power[..., :_SLOW_WAVES], power[..., _SLOW_WAVES:]
     variance = slow.mean(axis=-1) / blocks.shape[-1]
     if fast.size:
         drift = slow.mean(axis=-1) / fast.mean(axis=-1).clip(1e-300)
-        variance = variance * np.sqrt(drift.clip(1, _MOST_DRIFT))
+        variance = variance * drift.clip(1, _MOST_DRIFT)
     return variance, variance**2 / slow.shape[-1]
 
 

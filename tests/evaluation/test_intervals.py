@@ -71,4 +71,4 @@ def test_intervals_cover_the_truth_and_equal_models_are_rarely_told_apart(name, 
 
 def test_nine_in_ten_cover_it_on_a_stream_whose_score_drifts(tmp_path):
     covered, _ = HARDER["Stream, neighbouring blocks correlated 0.9"](tmp_path, trials=1000)
-    assert covered >= 0.89
+    assert covered >= 0.9

@@ -26,13 +26,15 @@ def needed(path: Path) -> Path:
     return path
 
 
-def best_of(repeats: int, work: Callable[[], object]) -> float:
+def best_of(
+    repeats: int, work: Callable[[], object], clock: Callable[[], float] = time.perf_counter
+) -> float:
     """The shortest of several times, in seconds."""
     times = []
     for _ in range(repeats):
-        started = time.perf_counter()
+        started = clock()
         work()
-        times.append(time.perf_counter() - started)
+        times.append(clock() - started)
     return min(times)
 
 

@@ -58,6 +58,15 @@ scored = site.enter(pack, token, files["good"], "good")
 waiting = site.upload(pack, token, open(files["poor"], "rb").read(), "poor").json
 result = {"token": token, "scored": scored, "waiting": waiting["id"]}
 """
+DRAW_GRAPHS = """
+import hashlib, linkboard
+network = dict(nodes=300, beta=2, gamma=2.5, mean_degree=6, seed=3)
+features = dict(features=50, beta_b=2, gamma_n=3, gamma_f=2.5, mean_features=4)
+static = linkboard.hypnf(**network, **features, classes=3, alpha=5)
+stream = linkboard.hypnf(**network, snapshots=8, persistence=0.5)
+arrays = static.edges, static.features.toarray(), static.labels, stream.edges, stream.times
+result = [hashlib.sha256(array.tobytes()).hexdigest() for array in arrays]
+"""
 
 
 @pytest.fixture(scope="module")
@@ -123,6 +132,11 @@ def test_its_client_works_against_this_server(first_release, plain_site, tiny, t
     assert seen["difference"] == pytest.approx(scores["good"] - scores["poor"], abs=2e-4)
     assert seen["descriptions"] == ["", "changed"]
     assert "old lab" in seen["csv"]
+
+
+def test_a_seed_gives_the_graph_that_it_gave(first_release):
+    exec(DRAW_GRAPHS, today := {})
+    assert today["result"] == first_release(DRAW_GRAPHS)
 
 
 def test_a_home_that_it_made_opens_and_carries_on(made, tiny, tmp_path):

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from anyascii import anyascii
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -24,6 +25,7 @@ from .published import MODELS, published_for
 
 MEDIA_TYPES = {"pdf": "application/pdf", "svg": "image/svg+xml", "png": "image/png"}
 MAX_ENTRIES = 20
+_UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 _MARKERS = "ovsD^"
 _LAST_IN_THE_FONT = "\u052f"  # Latin, Greek and Cyrillic
 
@@ -37,7 +39,9 @@ def figures_of(analysis: Analysis) -> dict[str, Callable[[Analysis, Manifest], F
 def render(analysis: Analysis, manifest: Manifest, name: str, kind: str) -> bytes:
     refuse_unknown([name], figures := figures_of(analysis), "figure")
     refuse_unknown([kind], MEDIA_TYPES, "format")
-    figures[name](analysis, manifest).savefig(content := io.BytesIO(), format=kind, dpi=200)
+    figure, content = figures[name](analysis, manifest), io.BytesIO()
+    with rc_context({"svg.hashsalt": "linkboard"}):  # else an SVG's ids are random
+        figure.savefig(content, format=kind, dpi=200, metadata=_UNDATED.get(kind))
     return content.getvalue()
 
 

@@ -164,6 +164,8 @@ def _explained(error: Exception, ref: PackRef, endpoint: str | None) -> Linkboar
             else hint
         )
         return PackError(f"{place} has no pack {ref}. {hint}")
+    if refusal and refusal.response.headers.get("X-Error-Code") == DamagedPackError.code:
+        return DamagedPackError(f"Could not download {ref} from {place}. {cause_of(error)}.")
     fix = "Check the address and that the server is up"
     if status == 429:
         fix = f"It limits requests: wait {asked_pause(error) or 300} s"

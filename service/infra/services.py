@@ -21,7 +21,7 @@ from ...packs.verify import find_damage, require_intact
 from .broker import Broker
 from .db.database import Database
 from .db.tables import PackRow
-from .errors import DiskFull
+from .errors import DatabaseFailed, DiskFull
 from .settings import Settings
 from .storage import open_storage, pack_key
 
@@ -41,14 +41,19 @@ class Services:
         self.storage = open_storage(settings.storage_url or str(home / "files"), self.scratch)
         self.broker = Broker(settings.broker_url.get_secret_value())
         self._local_root = self.storage.folder or home / "cache"
-        self._fetching: dict[str, threading.Lock] = {}
-        self._fetched: set[Path] = set()
+        self._checking: dict[str, threading.Lock] = {}
+        self._checked: dict[str, int] = {}
         # A digest's content never changes, so none of these can go stale.
         self.manifest = lru_cache(maxsize=256)(self._manifest)
         self.pack = lru_cache(maxsize=16)(self._pack)
         self.outline = lru_cache(maxsize=64)(self._outline)
         if migrate:
-            self.db.migrate()
+            try:
+                self.db.migrate()
+            except DatabaseFailed:
+                if self.db.is_sqlite:
+                    self.require_writable()  # which names the cause, if that is it
+                raise
 
     @classmethod
     def existing(cls, settings: Settings) -> "Services":
@@ -103,15 +108,19 @@ class Services:
         return digest.hexdigest()
 
     def pack_file(self, key: str, entry: FileEntry) -> Path:
-        """A file of a pack on this machine: the stored one, or with S3 the cache's copy."""
+        """A file of a pack on this machine: the stored one, or with S3 the cache's copy.
+
+        It is hashed on first use, and again once it was written to: a browser checks no download.
+        """
         path = self._local_root / key
-        if not self.storage.folder and not (path in self._fetched and path.exists()):
-            with self._fetching.setdefault(key, threading.Lock()):
+        with self._checking.setdefault(key, threading.Lock()):
+            if not path.exists() or self._checked.get(key) != path.stat().st_mtime_ns:
                 if find_damage({path: entry}):
-                    self.require_room(entry.size)
-                    self.storage.get(key, path)
+                    if not self.storage.folder:
+                        self.require_room(entry.size)
+                        self.storage.get(key, path)
                     require_intact(key, {path: entry})
-                self._fetched.add(path)
+                self._checked[key] = path.stat().st_mtime_ns
         return path
 
     def _manifest(self, digest: str) -> Manifest:

@@ -1,5 +1,7 @@
 """What a request handler needs to know: the host, the caller, and this server's address."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 from flask import current_app, request
 
 from ...submissions.suites import Suite
@@ -23,6 +25,12 @@ def services() -> Services:
 
 def boards() -> StandingsCache:
     return current_app.extensions["linkboard.boards"]
+
+
+def waiting_for_storage() -> AbstractContextManager[None]:
+    """Around a read that may be slow, so that it holds up no other request."""
+    spare = current_app.extensions.get("linkboard.spare_threads")
+    return spare.standing_in() if spare else nullcontext()
 
 
 def standings_of(name: str, version: int) -> Standings:

@@ -30,8 +30,8 @@ def reply_to(error: Exception) -> Response:
         response.allow.update(error.valid_methods or ())
     if status == 401:
         response.headers["WWW-Authenticate"] = "Bearer"
-    if hub_code := getattr(error, "hub_code", None):
-        response.headers["X-Error-Code"] = hub_code
+    if hub_code := getattr(error, "hub_code", code if code == StoredDamage.code else None):
+        response.headers["X-Error-Code"] = hub_code  # all that a download's client is sure to see
     return response
 
 

@@ -16,7 +16,7 @@ from ..domain.hub.contents import RepoFile, repo_files
 from ..domain.versions import all_versions
 from ..infra.db.tables import PackRow
 from ..infra.errors import NotFound
-from .context import services
+from .context import services, waiting_for_storage
 
 blueprint = APIBlueprint("hub", __name__, enable_openapi=False)
 _API = "/api/datasets/<namespace>/<name>"
@@ -79,7 +79,8 @@ def resolve(namespace: str, name: str, revision: str, path: str) -> Response:
     # The path is only ever a key into the listing, so no spelling of it reaches another file.
     if (file := files.get(path)) is None:
         raise HubNotFound("EntryNotFound", "This version has no such file.")
-    content = _content(file)
+    with waiting_for_storage():
+        content = _content(file)
     response = Response(
         wrap_file(request.environ, content),
         mimetype="application/octet-stream",

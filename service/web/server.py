@@ -11,6 +11,7 @@ from ...errors import InputError
 from ..infra.services import Services
 from ..jobs.worker import working
 from .app import create_app
+from .threads import SpareThreads
 
 
 def listen(address: str, port: int) -> socket.socket:
@@ -37,8 +38,9 @@ def serve(
         "trusted_proxy_count": settings.trusted_proxies,
         "trusted_proxy_headers": {"x-forwarded-for", "x-forwarded-proto"},
     }
+    app = create_app(services)
     server = create_server(
-        create_app(services),
+        app,
         sockets=[listener],
         ident="linkboard",
         threads=settings.web_threads,
@@ -48,6 +50,8 @@ def serve(
         asyncore_use_poll=True,
         **(proxies if settings.trusted_proxies else {}),
     )
+    resize = server.task_dispatcher.set_thread_count
+    app.extensions["linkboard.spare_threads"] = SpareThreads(settings.web_threads, resize)
     address, port = listener.getsockname()[:2]
     with ExitStack() as stack:
         if workers:

@@ -178,6 +178,26 @@ def test_backup_and_restore_keep_the_rest_and_name_the_damage(site, tiny, tmp_pa
     assert admin(home, "verify")[1]["damage"] == [damage]
 
 
+def test_a_damaged_table_is_not_handed_to_a_browser(site, tiny):
+    path = "queries/test/00000.parquet"
+    url = f"/datasets/linkboard/{tiny.name}/resolve/v1/{path}"
+    with site.get(url) as reply:
+        whole = reply.data
+    flip(stored(site, tiny, f"public/{path}"))
+    assert site.get(url).json["error"]["code"] == "damaged_pack"
+    add_again(site, tiny)
+    with site.get(url) as reply:
+        assert reply.data == whole
+
+
+def test_a_changed_audit_is_not_shown(site, tiny):
+    site.close(tiny)
+    assert site.get(about := f"{page_path(tiny)}/about").status_code == 200
+    path = stored(site, tiny, "sealed/audit.json")
+    path.write_bytes(path.read_bytes().replace(b"0.", b"1.", 1))
+    assert "admin verify" in site.get(about).text
+
+
 def test_a_static_copy_takes_no_damaged_file(site, tiny, tmp_path):
     flip(stored(site, tiny, "public/queries/test/00000.parquet"))
     with pytest.raises(linkboard.LinkboardError, match="admin verify"):

@@ -1,6 +1,7 @@
 """One real server, and the clients that talk to it: ours, curl and Hugging Face's."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -154,8 +155,12 @@ def test_a_damaged_download_is_named_and_later_mended(home, server, tmp_path):
     add_bare(services, pack)
     name = next(path for path in pack.manifest.files if path.startswith("public/edges/"))
     stored = services.storage.folder / pack_key(pack.digest, name)
-    whole = stored.read_bytes()
+    whole, before = stored.read_bytes(), stored.stat()
+    server.get(f"/datasets/linkboard/damaged/resolve/v1/{name.removeprefix('public/')}")
     stored.write_bytes(whole[::-1])
+    with pytest.raises(DamagedPackError, match="admin verify"):
+        linkboard.load(pack.ref, server.url)
+    os.utime(stored, ns=(before.st_atime_ns, before.st_mtime_ns))  # as when a disk decays
     with pytest.raises(DamagedPackError, match=f"{name.removeprefix('public')} does not match"):
         linkboard.load(pack.ref, server.url)
     stored.write_bytes(whole)

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 import linkboard
+from linkboard.service.infra.services import DATABASE_FILE
 from tests.support.deployment import Server, environment_for, linkboard_command
 from tests.support.fixtures import require_program
 from tests.support.predictions import guesses
@@ -34,9 +35,12 @@ def test_a_read_only_home_is_called_that(deployment, tiny, tmp_path):
         with pytest.raises(linkboard.LinkboardError, match="may not write to its disk"):
             client.submit(tiny, predictions, "model")
     server.stop()
-    again = subprocess.run(server.command, env=environment, capture_output=True, text=True)
-    assert again.returncode == 1
-    assert f"may not write to {services.scratch}" in again.stderr
+    for place, mode in ((services.scratch, 0o500), (deployment.home / DATABASE_FILE, 0o400)):
+        services.scratch.chmod(0o700)
+        place.chmod(mode)
+        again = subprocess.run(server.command, env=environment, capture_output=True, text=True)
+        assert again.returncode == 1
+        assert f"may not write to {place}" in again.stderr
 
 
 SLOW_DISK = """

@@ -2,6 +2,7 @@
 
 import errno
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from sqlalchemy import event
@@ -12,7 +13,7 @@ import linkboard
 from linkboard.service.domain.backup import back_up, restore
 from tests.support.hub import serving
 from tests.support.predictions import file_of, guesses
-from tests.support.processes import free_port
+from tests.support.processes import free_port, wait_until
 from tests.support.site import Site, add_bare, work
 
 
@@ -172,3 +173,36 @@ def test_s3_is_read_before_a_download_is_handed_to_waitress(new_services, s3, ti
     with download(Range="bytes=100-199") as reply:
         assert reply.content_length == 100
         assert reply.data[:100] == whole[100:200]
+
+
+HELD_S3 = """
+import pathlib, time
+from linkboard.service.infra.s3 import S3Storage
+
+def held(*arguments, get=S3Storage.get):
+    print("reading S3", flush=True)
+    while not pathlib.Path({release!r}).exists():
+        time.sleep(0.05)
+    get(*arguments)
+
+S3Storage.get = held
+"""
+
+
+def test_downloads_that_wait_for_s3_leave_threads_for_others(deployment, s3, tiny, tmp_path):
+    deployment.settings["storage_url"] = s3.new_bucket()
+    add_bare(deployment.services(), tiny)
+    prelude = HELD_S3.format(release=str(release := tmp_path / "release"))
+    server = deployment.serve("--no-workers", prelude=prelude, web_threads=1)
+    paths = [f"queries/{split}/00000.parquet" for split in ("val", "test")]
+    with ThreadPoolExecutor() as pool:
+        base = f"/datasets/linkboard/{tiny.name}/resolve/v1/"
+        replies = pool.map(server.get, [base + path for path in paths])
+        try:
+            wait_until(lambda: server.output.count("reading S3") == 2, "both reads", 30)
+            assert server.get("/healthz").status_code == 200
+        finally:
+            release.touch()
+    for path, reply in zip(paths, replies, strict=True):
+        assert reply.content == (tiny.store.public / path).read_bytes()
+    assert server.get("/healthz").status_code == 200

@@ -10,6 +10,7 @@ from flask import Response, g, render_template, request
 from ....errors import InputError
 from ....evaluation.paper.analysis import Analysed, Analysis, analyse_grid, labels_for
 from ....evaluation.regions import named_regions, swept
+from ....packs.checked_file import CheckedFile
 from ....packs.description import audit_rows, pack_facts
 from ....submissions.formats import format_of
 from ...domain.board.analysis import MAX_ENTRIES, analyse_entries
@@ -88,8 +89,9 @@ def about(name: str, version: int) -> str:
     """Commands, downloads, rules, statistics, plots and audit"""
     standings = standings_of(name, version)
     audit = standings.pack.audit()
-    if standings.row.closed and "sealed/audit.json" in standings.pack.manifest.files:
-        with services().storage.open(pack_key(standings.row.digest, "sealed/audit.json")) as file:
+    if standings.row.closed and (entry := standings.pack.manifest.files.get("sealed/audit.json")):
+        path = services().pack_file(pack_key(standings.row.digest, "sealed/audit.json"), entry)
+        with CheckedFile(path, entry) as file:
             audit["shortcuts"] |= json.load(file)["shortcuts"]
     return render_template(
         "about.html",

@@ -1,5 +1,6 @@
 """Running the application under waitress."""
 
+import gc
 import socket
 import tempfile
 from collections.abc import Callable
@@ -53,6 +54,7 @@ def serve(
     resize = server.task_dispatcher.set_thread_count
     app.extensions["linkboard.spare_threads"] = SpareThreads(settings.web_threads, resize)
     address, port = listener.getsockname()[:2]
+    gc.freeze()  # or each full collection walks every imported module, and a request waits
     with ExitStack() as stack:
         if workers:
             stack.enter_context(working(services))

@@ -2,33 +2,56 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
+from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Select, Text, cast, select
 from sqlalchemy.orm import Session, defer, lazyload
 
 from ....baselines.registry import ORACLE
-from ...infra.db.tables import BASELINES_TEAM, PackRow, SubmissionRow
+from ...infra.db.tables import BASELINES_TEAM, PackRow, SubmissionRow, TeamRow
 from ..teams import name_key
 
+_LOADED_AT_ONCE = 500
+_CONTENTS = (
+    *(column for column in SubmissionRow.__table__.columns if not column.name.endswith("report")),
+    cast(SubmissionRow.validation_report, Text),
+    TeamRow.name,
+)
 
-def listed_entries(session: Session, pack: PackRow, **which: str) -> list[SubmissionRow]:
+
+def listed_entries(
+    session: Session, pack: PackRow, ids: list[str] | None = None, **which: str
+) -> list[SubmissionRow]:
     """Baselines first, then oldest first. An entry hidden after freezing still holds its place."""
+    query = _listed(pack).filter_by(**which)
+    if ids is not None:
+        query = query.where(SubmissionRow.id.in_(ids))
+    unread = defer(SubmissionRow.report), defer(SubmissionRow.final_report)
+    return list(session.scalars(query.options(*unread, lazyload(SubmissionRow.pack))))
+
+
+def listed_again(
+    session: Session, pack: PackRow, known: Mapping[Hashable, SubmissionRow]
+) -> dict[Hashable, SubmissionRow]:
+    """The same entries, keyed by their contents. Loading is slow, so those `known` are reused."""
+    rows = session.execute(_listed(pack).with_only_columns(*_CONTENTS).join(TeamRow)).all()
+    changed = [row.id for row in rows if row not in known]
+    only = changed if len(changed) <= _LOADED_AT_ONCE else None
+    loaded = {entry.id: entry for entry in listed_entries(session, pack, only)}
+    return {row: entry for row in rows if (entry := known.get(row) or loaded.get(row.id))}
+
+
+def _listed(pack: PackRow) -> Select[Any]:
     shown = SubmissionRow.hidden_at.is_(None) | (
         SubmissionRow.hidden_at > (pack.frozen_at or float(2**62))
     )
-    query = (
+    return (
         select(SubmissionRow)
-        .filter_by(pack_digest=pack.digest, status="scored", visibility="public", **which)
+        .filter_by(pack_digest=pack.digest, status="scored", visibility="public")
         .where(shown, SubmissionRow.team.has(ban_reason=None))
-        .options(
-            defer(SubmissionRow.report),
-            defer(SubmissionRow.final_report),
-            lazyload(SubmissionRow.pack),
-        )
         .order_by(SubmissionRow.team_id != BASELINES_TEAM, SubmissionRow.created_at)
     )
-    return list(session.scalars(query))
 
 
 def board_entries(pack: PackRow, listed: list[SubmissionRow]) -> list[SubmissionRow]:

@@ -20,7 +20,7 @@ from ....submissions.schemas import BoardEntry, Flag
 from ...infra.db.tables import BASELINES_TEAM, BlocksRow, PackRow, SubmissionRow
 from ...infra.services import Services
 from ..entries import entry_fields
-from .selection import board_entries, is_oracle, listed_entries, next_change, takes_a_place
+from .selection import board_entries, is_oracle, listed_again, next_change, takes_a_place
 
 _CEILING_P_VALUE = 0.01
 _REMEMBERED_REPLIES = 256
@@ -47,7 +47,10 @@ class Standings:
             self.part = "private"
         known = previous._results if previous and previous.part == self.part else {}
         with services.db.read() as session:
-            listed = listed_entries(session, row)
+            # A closed board reads more of a row, which one from an earlier session cannot give.
+            reusable = previous._listed if previous and not row.closed else {}
+            self._listed: dict[Hashable, SubmissionRow] = listed_again(session, row, reusable)
+            listed = list(self._listed.values())
             self.good_until = next_change(row, listed)
             self.best = board_entries(row, listed)
             # Only a new or rescored entry is read again.
@@ -57,6 +60,12 @@ class Standings:
         self._tests: PairTests = PairTests(
             self.scope().design, previous._tests if previous else None
         )
+        shown = previous._unplaced if previous and reusable else {}
+        self._unplaced: dict[tuple[SubmissionRow, bool], BoardEntry] = {
+            (entry, entry.anonymous): shown.get((entry, entry.anonymous))
+            or _unplaced(entry, self._results[_version(entry)])
+            for entry in self.best
+        }
         self._originals = {
             entry.fingerprint: entry for entry in reversed(listed) if not entry.hidden_at
         }
@@ -135,16 +144,29 @@ class Standings:
         places = dict(
             zip(rivals, _places([results[rival] for rival in rivals], tests), strict=True)
         )
+        shown = {entry.id: unplaced for (entry, _), unplaced in self._unplaced.items()}
         return [
-            BoardEntry(
-                **entry_fields(entry),
-                **{name: getattr(results[entry.id].report, name) for name in _SCORE_FIELDS},
-                **places.get(entry.id, {"rank": None, "group": None}),
-                ceiling=is_oracle(entry) and self._ceiling is not None,
-                flags=self.flags(entry, whole[entry.id]),
+            shown[entry.id].model_copy(
+                update={
+                    **(_scores(results[entry.id]) if region else {}),
+                    **places.get(entry.id, {}),
+                    "ceiling": is_oracle(entry) and self._ceiling is not None,
+                    "flags": self.flags(entry, whole[entry.id]),
+                }
             )
             for entry in order
         ]
+
+
+def _unplaced(entry: SubmissionRow, result: Result) -> BoardEntry:
+    """All that the board shows of an entry that does not depend on the others."""
+    return BoardEntry(
+        **entry_fields(entry), **_scores(result), rank=None, group=None, ceiling=False
+    )
+
+
+def _scores(result: Result) -> dict[str, Any]:
+    return {name: getattr(result.report, name) for name in _SCORE_FIELDS}
 
 
 def _places(ranked: Sequence[Result], tests: PairTests) -> list[dict[str, Any]]:

@@ -66,6 +66,8 @@ def show_submission(submission: Submission, server: str) -> None:
         submission.final and "It is one of your team's final entries.",
         submission.anonymous_until and f"It is anonymous until {submission.anonymous_until}.",
         *(f.message for f in submission.flags),
+        *submission.notes,
+        submission.quota and f"Your team has {submission.quota}.",
     ]
     for warning in filter(None, warnings):
         say(f"Note: {warning}")

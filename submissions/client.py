@@ -25,6 +25,7 @@ from .schemas import (
     PackDetail,
     PackList,
     PackSummary,
+    Quota,
     Submission,
 )
 from .suites import Suite, SuiteList, SuiteSummary
@@ -127,12 +128,16 @@ class Client(TeamClient):
                 val = files.enter_context(_checked_file(detail, validation, "val"))
             query = details.model_dump(mode="json", exclude_defaults=True)
             path = f"{self._path(detail)}/submissions"
-            submission = self._upload("POST", path, test, progress, query)
+            state = sent = self._upload("POST", path, test, progress, query)
             if validation is not None:
-                submission = self._upload(
-                    "PUT", f"{_entry(submission.id)}/validation", val, progress
-                )
-        return self.wait(submission.id, progress=progress) if wait else submission
+                state = self._upload("PUT", f"{_entry(sent.id)}/validation", val, progress)
+        state = self.wait(sent.id, progress=progress) if wait else state
+        return state.model_copy(update={"quota": sent.quota, "notes": sent.notes})
+
+    def quota(self, pack: PackLike) -> Quota:
+        """How many uploads your team has left on a pack, and when it gets the next."""
+        path = f"{self._path(self.describe(pack))}/quota"
+        return self._transport.call(Quota, "GET", path, token=self._required_token())
 
     def add_validation(
         self, submission_id: str, predictions: PredictionsLike, progress: Progress = silent
@@ -182,8 +187,8 @@ class Client(TeamClient):
         return state
 
     def update(self, submission_id: str, **changes: str | bool | date) -> Submission:
-        """`changes` may set `description`, `paper`, `code` or `anonymous_until`; `visibility`
-        to public or withdrawn; or `final` or `secret_link` to True or False."""
+        """`changes` may set `method`, `description`, `paper`, `code` or `anonymous_until`;
+        `visibility` to public or withdrawn; or `final` or `secret_link` to True or False."""
         document = {name: str(v) if isinstance(v, date) else v for name, v in changes.items()}
         return self._transport.call(
             Submission, "PATCH", _entry(submission_id), json=document, token=self._required_token()

@@ -43,7 +43,7 @@ def read_predictions(
 ) -> np.ndarray:
     """`aligned` for a file, which messages call `label`."""
     try:
-        with open_table(path, _is_prediction_column, limits_for(manifest), label) as table:
+        with open_table(path, is_prediction_column, limits_for(manifest), label) as table:
             return format_of(manifest, split).from_rows(PredictionRows.of_file(table))
     except TableError as error:
         raise PredictionError(str(error)) from error
@@ -74,5 +74,5 @@ def limits_for(manifest: Manifest) -> Limits:
     return Limits(rows, MAX_COLUMNS, size, advice)
 
 
-def _is_prediction_column(name: str) -> bool:
+def is_prediction_column(name: str) -> bool:
     return name in ID_NAMES or bool(re.fullmatch(r"(score|label)(_?\d+)?|dst", name))

@@ -161,6 +161,7 @@ class EntryDetails(Request):
 class EntryChange(Request):
     """Only what is given changes. A public entry cannot become private again."""
 
+    method: Name | None = None
     description: Paragraph | None = None
     paper: Link | None = None
     code: Link | None = None
@@ -193,6 +194,16 @@ class EntryFacts(BaseModel):
     edgebank_correlation: float | None = Field(None, description="Temporal packs only")
 
 
+class Quota(BaseModel):
+    limit: int = Field(description="Files that a team may have scored on this pack in 24 hours")
+    left: int
+    next_at: datetime | None = Field(description="When `left` next rises; null if none is used")
+
+    def __str__(self) -> str:
+        later = f"; another at {self.next_at:%Y-%m-%d %H:%M} UTC" if self.next_at else ""
+        return f"{self.left} of {self.limit} uploads left{later}"
+
+
 class Submission(EntryFacts):
     pack: str
     status: Status | str
@@ -208,6 +219,8 @@ class Submission(EntryFacts):
     secret_link: str | None = Field(None, description="A path. Like the next two, for its team")
     picked: bool | None = Field(None, description="Whether its team chose it as a final entry")
     final: bool | None = Field(None, description="Whether it is one, by choice or by default")
+    quota: Quota | None = Field(None, description="Like the next, only in the reply to an upload")
+    notes: list[str] = Field([], description="What became of a file that had been sent before")
 
 
 class Team(BaseModel):

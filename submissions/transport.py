@@ -98,7 +98,7 @@ class Transport:
             )
 
     def _refusal(self, reply: httpx2.Response) -> ServerError:
-        if reply.status_code == 413:  # in plain text, from the web server or a proxy
+        if reply.status_code == 413:  # which a proxy may word in its own way
             return ServerError(
                 f"The request is larger than {self.server}, or the proxy in front of it, accepts. "
                 "Send predictions as Parquet, or ask its host to raise the limit.",

@@ -7,7 +7,7 @@ import typer
 
 from ...errors import InputError
 from ..options import AsJson, PackName, Server
-from ..output import print_json, showing_progress
+from ..output import print_json, print_result, showing_progress
 from .connection import connect
 
 app = typer.Typer()
@@ -69,17 +69,25 @@ def submit(
 
 
 @app.command()
+def quota(pack: PackName, server: Server = None, as_json: AsJson = False) -> None:
+    """Show how many uploads your team has left on a pack, and when it gets the next."""
+    found = connect(server).quota(pack)
+    print_result(found, f"Your team has {found}.", as_json)
+
+
+@app.command()
 def entry(
     submission_id: Annotated[
         str | None,
         typer.Argument(metavar="[ID]", help="Without it, your team's submissions are listed."),
     ] = None,
     publish: Annotated[
-        bool, typer.Option("--publish", help="Put a private entry on the board.")
+        bool, typer.Option("--publish", help="Put a private entry on the board, for good.")
     ] = False,
     withdraw: Annotated[
-        bool, typer.Option("--withdraw", help="Take the entry off the board for good.")
+        bool, typer.Option("--withdraw", help="Withdraw it for good, or remove a rejected one.")
     ] = False,
+    method: Annotated[str | None, typer.Option(help="A corrected name for its method.")] = None,
     description: Annotated[str | None, typer.Option(help="A new description.")] = None,
     paper: Annotated[
         str | None, typer.Option(metavar="URL", help="A new link to the paper.")
@@ -104,6 +112,7 @@ def entry(
     if named and anonymous_until:
         raise InputError("Choose one of --named and --anonymous-until.")
     given: dict[str, str | bool | None] = {
+        "method": method,
         "description": description,
         "paper": paper,
         "code": code,

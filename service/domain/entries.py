@@ -92,6 +92,9 @@ def team_page(services: Services, team_id: str, viewer: TokenRow | None) -> Team
             raise NotFound(f"There is no team with the id {team_id[:40]}.")
         query = select(SubmissionRow).filter_by(team_id=team_id)
         query = query.where(SubmissionRow.pack.has(is_visible()))
+        query = query.where(
+            (SubmissionRow.status != "rejected") | (SubmissionRow.visibility != "withdrawn")
+        )
         if not insider:
             named = func.coalesce(SubmissionRow.anonymous_until, 0) <= time.time()
             query = query.where(_is_shown(), named)
@@ -128,6 +131,8 @@ def _may_see(row: SubmissionRow, viewer: TokenRow | None, key: str) -> bool:
     if _is_insider(viewer, row.team_id):
         return True
     if row.hidden_at or row.team.ban_reason or row.visibility == "withdrawn":
+        return False
+    if row.status == "rejected":  # its message quotes the file
         return False
     linked = row.link_key and hmac.compare_digest(row.link_key.encode(), key.encode())
     return row.visibility == "public" or bool(linked)

@@ -22,9 +22,12 @@ def change_entry(
     with services.db.write() as session:
         row = own_entry(session, submission_id, viewer)
         if change.visibility not in (None, row.visibility):
-            require_unfrozen(row.pack)
+            if row.status != "rejected":  # which stands on no board
+                require_unfrozen(row.pack)
             if row.visibility == "withdrawn":
                 raise Conflict("A withdrawn entry stays withdrawn. Submit the file again instead.")
+        if change.method not in (None, row.method):
+            require_unfrozen(row.pack)  # the name decides which of a team's entries are ranked
         special = {"final", "anonymous_until", "secret_link"}
         for name, value in change.model_dump(exclude_none=True, exclude=special).items():
             setattr(row, name, value)

@@ -1,10 +1,14 @@
 """How many files a team may have scored on one pack in 24 hours."""
 
+import math
+import time
 from bisect import bisect_left
+from datetime import UTC, datetime
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from ...submissions.schemas import Quota
 from ..infra.db.tables import PackRow, SubmissionRow
 from ..infra.services import Services
 
@@ -14,6 +18,15 @@ _COUNTED = ("queued", "scoring", "scored")
 
 def daily_quota(services: Services, pack: PackRow) -> int:
     return pack.daily_quota or services.settings.daily_quota
+
+
+def quota_of(services: Services, pack: PackRow, team_id: str) -> Quota:
+    limit = daily_quota(services, pack)
+    with services.db.read() as session:
+        times = counted_times(session, team_id, pack.digest, time.time() - DAY)[-limit:]
+    # Rounded up to the minute that is shown, so that an upload at that time is taken.
+    next_at = datetime.fromtimestamp(math.ceil((times[0] + DAY) / 60) * 60, UTC) if times else None
+    return Quota(limit=limit, left=limit - len(times), next_at=next_at)
 
 
 def quotas_that_applied(services: Services, pack: PackRow) -> list[int]:

@@ -9,13 +9,14 @@ from sqlalchemy.orm import Session
 
 from ...submissions.schemas import EntryDetails
 from ..infra.db.tables import BASELINES_TEAM, PackRow, SubmissionRow, TeamRow, new_id
-from ..infra.errors import Closed, Conflict, Forbidden, Refusal, TooMany
+from ..infra.errors import Closed, Forbidden, Refusal, TooMany
 from ..infra.services import Services
 from ..infra.storage import predictions_key
 from .entry_changes import end_of_anonymity
 from .job_queue import enqueue
 from .quota import DAY, counted_times, daily_quota
 from .repairs import repair_predictions
+from .repeats import apply_repeat
 
 
 def accept(
@@ -25,8 +26,11 @@ def accept(
     details: EntryDetails,
     body: IO[bytes],
     size: int,
-) -> SubmissionRow:
-    """The new submission or, if the team has sent this file for this method before, that one."""
+) -> tuple[SubmissionRow, list[str]]:
+    """The new submission or, if the team has sent this file for this method before, that one.
+
+    With it come the keys of what `repeats.NOTES` has to tell the team.
+    """
     row = SubmissionRow(
         id=new_id(),
         pack_digest=pack.digest,
@@ -45,9 +49,11 @@ def accept(
     except Refusal:  # after any other error the commit may have gone through, so the file stays
         services.storage.delete(key)
         raise
-    if accepted is not row:
-        services.storage.delete(key)
-    return accepted
+    if accepted is row:
+        return row, []
+    services.storage.delete(key)
+    with services.db.write() as session:  # apart, since `_record` shares its lock on the pack
+        return accepted, apply_repeat(session, session.get_one(SubmissionRow, accepted.id), row)
 
 
 def why_no_uploads(pack: PackRow, arrival: float | None = None) -> str | None:
@@ -84,11 +90,6 @@ def _record(services: Services, session: Session, row: SubmissionRow) -> Submiss
     if earlier := session.scalar(
         same.where(SubmissionRow.status != "failed", SubmissionRow.visibility != "withdrawn")
     ):
-        if row.anonymous_until and not earlier.anonymous:
-            raise Conflict(
-                f"Your team has sent this file for this method before, under its name, as "
-                f"submission {earlier.id}. Make that one anonymous, or withdraw it first."
-            )
         return earlier
     if row.team_id != BASELINES_TEAM:
         if team.ban_reason:

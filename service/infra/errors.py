@@ -30,6 +30,16 @@ class Closed(Conflict):
     code = "closed"
 
 
+class TooLarge(Refusal):
+    status, code = 413, "request_entity_too_large"
+
+    def __init__(self, limit: int) -> None:
+        super().__init__(
+            f"The upload is larger than the {limit:,} bytes that this server accepts. Save "
+            "predictions as Parquet or gzip them, or ask the host to raise the limit."
+        )
+
+
 class TooMany(Refusal):
     status = 429
 

@@ -87,4 +87,4 @@ def _enter(services: Services, digest: str, name: str, values: np.ndarray, flags
         write_values(manifest, values, path, "test")
         with path.open("rb") as file:
             details = EntryDetails(method=name, description=description)
-            return accept(services, row, BASELINES_TEAM, details, file, path.stat().st_size).id
+            return accept(services, row, BASELINES_TEAM, details, file, path.stat().st_size)[0].id

@@ -18,6 +18,7 @@ from . import hub_routes, monitoring
 from .api import admin, admin_challenges, admin_people, packs, submissions, suites, teams
 from .api.routing import BEARER, complete_spec
 from .error_replies import reply_to
+from .oversized import refuse_oversized
 from .pages import account, api_docs, browse, downloads, entries, openid, rendering, session, suite
 
 log = logging.getLogger("linkboard.web")
@@ -69,6 +70,7 @@ def create_app(services: Services) -> APIFlask:
         SEND_FILE_MAX_AGE_DEFAULT=300,
     )
     app.json = _Json(app)
+    app.before_request(refuse_oversized)
     app.before_request(_drop_trailing_slash)
     metrics = monitoring.Metrics(services)
     app.extensions |= {

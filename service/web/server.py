@@ -12,6 +12,7 @@ from ...errors import InputError
 from ..infra.services import Services
 from ..jobs.worker import working
 from .app import create_app
+from .oversized import Channel
 from .threads import SpareThreads
 
 
@@ -53,6 +54,7 @@ def serve(
     )
     resize = server.task_dispatcher.set_thread_count
     app.extensions["linkboard.spare_threads"] = SpareThreads(settings.web_threads, resize)
+    server.channel_class = Channel
     address, port = listener.getsockname()[:2]
     gc.freeze()  # or each full collection walks every imported module, and a request waits
     with ExitStack() as stack:

@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import httpx2
@@ -115,7 +116,13 @@ def test_too_large_an_upload_is_refused_before_its_body_is_sent(server, client, 
     head = f"POST {api_path(tiny)}/submissions HTTP/1.1\r\nContent-Length: {LIMIT + 1}\r\n\r\n"
     with socket.create_connection(("127.0.0.1", httpx2.URL(server.url).port), 60) as connection:
         connection.sendall(head.encode())
-        assert " 413 " in connection.makefile().readline()
+        reply = connection.makefile().read()
+    assert reply.startswith("HTTP/1.1 413 ")
+    assert f"{LIMIT:,} bytes" in json.loads(reply.partition("\n\n")[2])["error"]["message"]
+    pieces = iter([file_of(tiny, guesses(tiny)), bytes(LIMIT)])  # of which the first would score
+    with suppress(httpx2.TransportError):  # the server may hang up first
+        assert upload(client, tiny, pieces, "in pieces").status_code == 413
+    assert "in pieces" not in [entry.method for entry in client.team().submissions]
     assert upload(client, tiny, bytes(LIMIT)).status_code == 202
 
 

@@ -72,7 +72,7 @@ def test_hostile_names_stay_text_on_every_page(busy, packs, task):
         page = Page(reply.text)
         assert reply.status_code == 200, url
         assert all(name in page.text for name in names), url
-        assert "script" not in page.tags
+        assert reply.text.count("<script") == reply.text.count('<script defer src="/static/') == 1
         assert all(link.startswith("/") for link in page.links), url
         assert "default-src 'self'" in reply.headers["Content-Security-Policy"]
 

@@ -1,5 +1,6 @@
 """deploy/nginx.conf under real nginx, in front of a real server."""
 
+import http.client
 import inspect
 import re
 import socket
@@ -109,6 +110,14 @@ def test_its_limit_is_the_servers(site):
     for size, status in ((limit, 401), (limit + 1, 413)):
         with begin_upload(site, "/api/v1/packs", {"Content-Length": size}) as connection:
             assert status_of(connection) == status
+
+
+def test_a_refused_form_gets_a_page(site, tiny):
+    for size, status, words in ((10**7, 401, "not signed in"), (2**32, 413, "larger than")):
+        with begin_upload(site, f"{page_path(tiny)}/submit", {"Content-Length": size}) as sent:
+            (reply := http.client.HTTPResponse(sent)).begin()
+            assert (reply.status, reply.headers["Content-Type"]) == (status, "text/html")
+            assert words in reply.read().decode()
 
 
 def test_no_other_route_takes_a_large_body(site):

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -30,8 +31,9 @@ def site(deployment, tiny):
 
 
 def ended(site, submission_id):
-    wait_until(lambda: site.entry(submission_id)["status"] not in ("queued", "scoring"), "a job")
-    return site.entry(submission_id)
+    entry = partial(site.entry, submission_id, site.admin())  # a rejected one is not public
+    wait_until(lambda: entry()["status"] not in ("queued", "scoring"), "a job")
+    return entry()
 
 
 @pytest.mark.parametrize("broker", ["memory", "redis"])

@@ -6,13 +6,15 @@ from flask import request
 from pydantic import Field
 
 from ....errors import InputError
-from ....submissions.schemas import EntryChange, EntryDetails, Request, Submission
+from ....submissions.schemas import EntryChange, EntryDetails, Quota, Request, Submission
 from ...domain.board.lookups import look_up
 from ...domain.entry_changes import change_entry
+from ...domain.quota import quota_of
+from ...domain.repeats import NOTES
 from ...domain.uploads import accept
-from ...domain.validation import attach_validation
+from ...domain.validation import take_validation
 from ...domain.versions import find_version
-from ..context import allow_upload, boards, caller, services, uploading_team, viewer
+from ..context import allow_upload, boards, caller, services, team_of, uploading_team, viewer
 from .routing import PACK, api_blueprint, heeds_token, needs_token
 
 blueprint = api_blueprint("submissions", "Submissions")
@@ -29,13 +31,24 @@ class SecretKey(Request):
 def submit(name: str, version: int, details: EntryDetails) -> Submission:
     """Submit test predictions
 
-    The body is the file itself. The same file for the same method returns the same submission.
+    The body is the file itself. The same file for the same method returns the same submission,
+    with any new description and links.
     """
     token = caller()
     pack = find_version(services(), name, version)
     team_id = uploading_team(token)
-    row = accept(services(), pack, team_id, details, *_body())
-    return look_up(services(), boards(), row.id, token)[0]
+    row, notes = accept(services(), pack, team_id, details, *_body())
+    entry = look_up(services(), boards(), row.id, token)[0]
+    entry.quota, entry.notes = quota_of(services(), pack, team_id), [NOTES[key] for key in notes]
+    return entry
+
+
+@blueprint.get(f"{PACK}/quota")
+@needs_token(blueprint)
+@blueprint.output(Quota)
+def read_quota(name: str, version: int) -> Quota:
+    """Read how many uploads your team has left, and when it gets the next"""
+    return quota_of(services(), find_version(services(), name, version), team_of(caller()))
 
 
 @blueprint.get("/submissions/<submission_id>")
@@ -45,7 +58,7 @@ def submit(name: str, version: int, details: EntryDetails) -> Submission:
 def read_submission(submission_id: str, link: SecretKey) -> Submission:
     """Read a submission's status, and its report or error
 
-    One that is not public needs its team's token, or the key of its secret link.
+    One that is rejected or not public needs its team's token, or the key of its secret link.
     """
     return look_up(services(), boards(), submission_id, viewer(), link.key)[0]
 
@@ -55,7 +68,7 @@ def read_submission(submission_id: str, link: SecretKey) -> Submission:
 @blueprint.input(EntryChange, arg_name="change")
 @blueprint.output(Submission)
 def change_submission(submission_id: str, change: EntryChange) -> Submission:
-    """Publish, withdraw, describe, pick, anonymise or share one of your team's entries"""
+    """Publish, withdraw, rename, describe, pick, anonymise or share one of your team's entries"""
     change_entry(services(), submission_id, caller(), change)
     return look_up(services(), boards(), submission_id, caller())[0]
 
@@ -69,7 +82,7 @@ def add_validation(submission_id: str) -> Submission:
     The body is the file itself. It replaces any earlier one, and uses no quota.
     """
     uploading_team(token := caller())
-    attach_validation(services(), submission_id, token, *_body())
+    take_validation(services(), submission_id, token, *_body())
     return look_up(services(), boards(), submission_id, token)[0]
 
 

@@ -27,6 +27,7 @@ from ...infra.errors import NotFound
 from ...infra.storage import pack_key, plot_key
 from ..api.routing import PACK
 from ..context import boards, services, site_url, standings_of
+from .own_entries import entry_context
 from .session import signed_in
 
 blueprint = APIBlueprint("pages", __name__, enable_openapi=False)
@@ -189,7 +190,7 @@ def submission(submission_id: str) -> str:
             for other in standings.ranked(region)
             if other.id != entry.id and (other.baseline or (other.rank or 0) <= 20)
         ],
-        own=viewer is not None and viewer.team_id == row.team_id,
+        **entry_context(entry, row, viewer),
     )
 
 

@@ -1,18 +1,21 @@
 """The pages' forms for uploading, and for managing an entry."""
 
+from contextlib import nullcontext
+
 from flask import Response, make_response, render_template, request, url_for
 
 from ....errors import InputError
-from ....submissions.formats import format_of
 from ....submissions.schemas import EntryChange, EntryDetails
 from ...domain.entry_changes import change_entry
 from ...domain.uploads import accept
-from ...domain.validation import attach_validation
+from ...domain.validation import attach_validation, receive_validation, take_validation
 from ...domain.versions import find_version
+from ...infra.errors import Conflict
 from ..api.routing import PACK
 from ..context import allow_upload, services, standings_of, uploading_team
 from .browse import pack_context
 from .forms import FORM_FAULTS, again, form_blueprint, form_fields, go, problem_of
+from .own_entries import upload_context
 from .session import require_member, signed_in
 
 blueprint = form_blueprint("entries")
@@ -21,13 +24,12 @@ blueprint = form_blueprint("entries")
 @blueprint.get(f"{PACK}/submit")
 def upload_form(name: str, version: int, problem: str | None = None) -> Response:
     """The upload form"""
-    standings = standings_of(name, version)
+    standings, member = standings_of(name, version), signed_in()
     page = render_template(
         "submit.html",
         **pack_context(standings),
-        file_format=format_of(standings.pack.manifest, "test"),
-        token=signed_in(),
-        settings=services().settings,
+        **upload_context(standings.row, member),
+        typed=request.form,
         problem=problem,
     )
     return make_response(page)
@@ -43,19 +45,31 @@ def upload(name: str, version: int) -> Response:
         if not (file := request.files.get("file")):
             raise InputError("Choose the prediction file to upload.")
         pack = find_version(services(), name, version)
-        row = accept(services(), pack, team_id, details, file.stream, request.content_length or 0)
-        if extra := request.files.get("validation"):
-            attach_validation(services(), row.id, member, extra.stream, request.content_length or 0)
+        size = request.content_length or 0
+        extra = request.files.get("validation")
+        # The validation file comes first, so that a wrong one costs no quota.
+        with (
+            receive_validation(services(), pack, extra.stream, size) if extra else nullcontext()
+        ) as validation:
+            row, notes = accept(services(), pack, team_id, details, file.stream, size)
+            try:
+                if validation:
+                    attach_validation(services(), row.id, member, validation)
+            except Conflict:
+                notes.append("validation")
     except FORM_FAULTS as error:
         return again(upload_form(name, version, problem_of(error)), error)
-    return go(url_for("pages.submission", submission_id=row.id))
+    return go(url_for("pages.submission", submission_id=row.id, note=notes))
 
 
 @blueprint.post("/submissions/<submission_id>")
 def change(submission_id: str) -> Response:
-    """Publish, withdraw, describe, pick, anonymise or share an entry"""
-    member = require_member()
-    change_entry(services(), submission_id, member, EntryChange.model_validate(form_fields()))
+    """Publish, withdraw, rename, describe, pick, anonymise or share an entry"""
+    try:
+        member = require_member()
+        change_entry(services(), submission_id, member, EntryChange.model_validate(form_fields()))
+    except FORM_FAULTS as error:
+        return _refused(submission_id, error)
     return go(url_for("pages.submission", submission_id=submission_id))
 
 
@@ -63,8 +77,24 @@ def change(submission_id: str) -> Response:
 def add_validation(submission_id: str) -> Response:
     """Give an entry its validation predictions"""
     allow_upload()
-    uploading_team(member := require_member())
-    if not (file := request.files.get("validation")):
-        raise InputError("Choose the file of validation predictions to upload.")
-    attach_validation(services(), submission_id, member, file.stream, request.content_length or 0)
+    try:
+        uploading_team(member := require_member())
+        if not (file := request.files.get("validation")):
+            raise InputError("Choose the file of validation predictions to upload.")
+        size = request.content_length or 0
+        take_validation(services(), submission_id, member, file.stream, size)
+    except FORM_FAULTS as error:
+        return _refused(submission_id, error)
     return go(url_for("pages.submission", submission_id=submission_id))
+
+
+def _refused(submission_id: str, error: Exception) -> Response:
+    """It shows only what was typed, since a browser whose sign-in has ended may see no more."""
+    page = render_template(
+        "change_refused.html",
+        id=submission_id,
+        problem=problem_of(error),
+        member=signed_in(),
+        upload_limit=services().settings.max_upload_bytes,
+    )
+    return again(make_response(page), error)

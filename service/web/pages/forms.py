@@ -22,7 +22,9 @@ def form_blueprint(name: str) -> APIBlueprint:
 
 def form_fields() -> dict[str, Any]:
     """The form, less what only says where to go next and which form it is."""
-    return {name: value for name, value in request.form.items() if name not in ("pack", "form_id")}
+    # A browser counts a line break as one character against `maxlength`, and sends two.
+    fields = {name: value.replace("\r\n", "\n") for name, value in request.form.items()}
+    return {name: value for name, value in fields.items() if name not in ("pack", "form_id")}
 
 
 def onward(pack: str | None = None) -> str | None:

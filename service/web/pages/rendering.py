@@ -82,6 +82,6 @@ def _day(moment: datetime | float) -> str:
 
 
 def _moment(moment: datetime | float) -> Markup:
-    """In UTC, until local-time.js has run."""
+    """In UTC, until site.js has run."""
     when = moment if isinstance(moment, datetime) else datetime.fromtimestamp(moment, UTC)
     return Markup(f'<time datetime="{when:%Y-%m-%dT%H:%M:%SZ}">{when:%Y-%m-%d %H:%M} UTC</time>')

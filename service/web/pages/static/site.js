@@ -1,0 +1,50 @@
+// Every page works without this.
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+
+// The server writes times in UTC. This puts them in the reader's own zone, and names it.
+const parts = { year: "numeric", month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" };
+for (const time of all("time[datetime]")) {
+  time.title = time.textContent;
+  time.textContent = new Date(time.dateTime).toLocaleString(undefined, { ...parts, timeZoneName: "short" });
+}
+
+for (const text of all(".copyable pre")) {
+  const button = Object.assign(document.createElement("button"), { type: "button", textContent: "Copy" });
+  button.ariaLive = "polite";
+  button.onclick = () => {
+    getSelection().selectAllChildren(text);
+    // Unlike navigator.clipboard, this also works over plain HTTP.
+    button.textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
+  };
+  button.onblur = () => (button.textContent = "Copy");
+  text.after(button);
+}
+
+// The web server refuses a larger body before Linkboard could show the form again.
+const ROOM_FOR_TEXT = 10_000;
+for (const form of all("form[data-limit]")) {
+  form.addEventListener("change", () => {
+    const inputs = all("input[type=file]", form);
+    const size = inputs.reduce((sum, input) => sum + (input.files[0]?.size ?? 0), 0);
+    const limit = form.dataset.limit - ROOM_FOR_TEXT;
+    const message = `This upload has ${size.toLocaleString()} bytes, and the limit is ${limit.toLocaleString()}. Save it as Parquet, or gzip it.`;
+    for (const input of inputs) input.setCustomValidity(size > limit && input.files.length ? message : "");
+    inputs.find((input) => input.validity.customError)?.reportValidity();
+  });
+}
+
+// A board that needs no sideways scrolling can move with the page, under its headings.
+for (const box of all(".scroll.tall")) {
+  const fit = () => box.classList.toggle("fits", box.firstElementChild.offsetWidth <= box.clientWidth);
+  new ResizeObserver(fit).observe(box);
+}
+
+// Ticks outlast a change of page without this, and with it also one of order or region.
+for (const link of all("a.keeps-ticks")) {
+  link.addEventListener("click", () => {
+    const url = new URL(link.href);
+    url.searchParams.delete("entry");
+    for (const tick of all("input[name=entry]:checked")) url.searchParams.append("entry", tick.value);
+    link.href = url;
+  });
+}

@@ -48,6 +48,7 @@ class Client(TeamClient):
         print([summary.ref for summary in client.packs()], client.describe(pack).max_upload_bytes)
 
         guesses = np.random.default_rng(0).random(len(pack.queries("test")))
+        print(client.quota(pack))
         entry = client.submit(pack, guesses, method="Guessing", private=True, wait=False)
         print(client.submission(entry.id).status, client.wait(entry.id).report.headline)
         client.add_validation(entry.id, np.zeros(len(pack.queries("val"))))

@@ -51,7 +51,7 @@ def read_predictions(
 
 def first_query_id(path: Path) -> int:
     """Enough to tell which pack and split a file was made for."""
-    with open_table(path, _is_prediction_column) as table:
+    with open_table(path, is_prediction_column) as table:
         rows = PredictionRows.of_file(table)
         if (column := rows.find(ID_NAMES)) is None:
             raise rows.missing_columns(f"{ID_COLUMN} and the predictions")

@@ -9,9 +9,12 @@ from tests.support.browser import CHROMIUM, chromium
 from tests.support.deployment import Deployment
 from tests.support.fixtures import require_program
 from tests.support.predictions import guesses
+from tests.support.processes import wait_until
 from tests.support.site import Site, page_path
+from tests.support.slow_link import SlowLink
 
 METHOD = "<script>alert(1)</script> 图模型"
+LIMIT = 5 * 10**6
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +33,7 @@ def site(tmp_path_factory, browser, grid_pack, tiny_stream):
             site.add(pack, keep=["baseline", "plots"] if pack is tiny_stream else ["baseline"])
             site.enter(pack, token, guesses(pack, 0.2), "weak-rival")
         site.work()
-        site.url = deployment.serve().url
+        site.url = deployment.serve(max_upload_bytes=LIMIT).url
         yield site
 
 
@@ -102,7 +105,82 @@ def test_sign_up_upload_sort_filter_compare_and_export(page, site, grid_pack, tm
     for method in (METHOD, "weak-rival"):
         page.get_by_label(f"Select {method}").check()
     follow("button", "Compare two")
-    expect(page.locator(".verdict")).to_contain_text(f"{METHOD} is better")
+    expect(page.locator(".verdict")).to_contain_text(f"{METHOD}\u2069 is better")
+
+
+def click_twice(page, link, name):
+    """Both clicks reach the server before either's reply reaches the browser."""
+    (button := page.get_by_role("button", name=name, exact=True)).scroll_into_view_if_needed()
+    box, sent = button.bounding_box(), len(link.posts)
+    link.replies_pass.clear()
+    for clicks in (1, 2):
+        page.mouse.click(box["x"] + 9, box["y"] + 9)
+        wait_until(lambda count=sent + clicks: len(link.posts) == count, "the form")
+    with page.expect_event("load"):
+        link.replies_pass.set()
+
+
+@pytest.mark.parametrize("scripts", [True, False])
+def test_no_repeat_locks_anyone_out_over_a_slow_connection(browser, site, scripts):
+    def team_of(token):
+        return site.get("/api/v1/team", token).json.get("name")
+
+    name, options = f"Owls {scripts}", {"java_script_enabled": scripts}
+    with SlowLink(site.url) as link, browser.new_context(base_url=link.url, **options) as context:
+        context.set_default_timeout(90_000)
+        (page := context.new_page()).goto("/account")
+        page.get_by_label("Team name").fill(name)
+        click_twice(page, link, "Create team")
+        assert team_of(first := page.inner_text("#token")) == name
+        page.reload()
+        assert page.inner_text("#token") == first
+        page.go_back()
+        expect(page.locator("h1")).to_have_text(name)
+
+        page.get_by_text("Replace the token").click()
+        click_twice(page, link, "Replace it")
+        second = page.inner_text("#token")
+        page.reload()
+        page.go_back()
+        page.go_forward()
+        assert page.inner_text("#token") == second
+        assert (team_of(first), team_of(second)) == (None, name)
+
+        page.goto("/account")
+        page.get_by_role("button", name="Sign out").click()  # which waits for the warning's tick
+        assert link.posts[-1] == "/account/rotate"
+        page.get_by_label("I have a token").check()
+        click_twice(page, link, "Sign out")
+        page.get_by_label("Your token").fill(second)
+        click_twice(page, link, "Sign in")
+        expect(page.locator("h1")).to_have_text(name)
+
+
+def test_the_copy_button_copies_a_command(page, tiny_stream):
+    page.goto(f"{page_path(tiny_stream)}/about")
+    page.get_by_role("button", name="Copy").first.click()
+    command = page.locator("pre").first.inner_text()
+    page.goto("/account")
+    page.get_by_label("Team name").press("Control+V")
+    expect(page.get_by_label("Team name")).to_have_value(command[:80])
+
+
+@pytest.mark.parametrize("scripts", [True, False])
+def test_too_large_a_file_is_explained_and_the_text_is_kept(browser, site, tiny_stream, scripts):
+    with browser.new_context(base_url=site.url, java_script_enabled=scripts) as context:
+        context.set_default_timeout(90_000)
+        context.request.post("/account/signup", form={"name": f"Large {scripts}"})
+        (page := context.new_page()).goto(f"{page_path(tiny_stream)}/submit")
+        page.get_by_label("Method").fill("Mine")
+        file = page.get_by_label("Prediction file")
+        file.set_input_files({"name": "big.csv", "mimeType": "text/csv", "buffer": bytes(LIMIT)})
+        if scripts:
+            assert "Save it as Parquet" in file.evaluate("input => input.validationMessage")
+        else:
+            page.get_by_role("button", name="Upload").click()
+            expect(page.get_by_role("alert")).to_contain_text("larger than the 5,000,000 bytes")
+            page.go_back()
+        expect(page.get_by_label("Method")).to_have_value("Mine")
 
 
 def test_no_page_is_wider_than_a_phone(page, site, grid_pack, tiny_stream):

@@ -76,7 +76,7 @@ def test_the_quota_counts_only_what_was_scored_in_the_last_day(site, tiny):
     token, content = site.sign_up("lab"), file_of(tiny, guesses(tiny))
     rejected = site.upload(tiny, token, b"query_id,score\n1,0.5\n").json["id"]
     site.work()
-    assert site.entry(rejected)["status"] == "rejected"
+    assert site.entry(rejected, token)["status"] == "rejected"
     assert site.stored("predictions") == []
     scored = site.enter(tiny, token)
     site.change(scored["id"], token, visibility="withdrawn")

@@ -45,6 +45,7 @@ class Services:
         self._checked: dict[str, int] = {}
         # A digest's content never changes, so none of these can go stale.
         self.manifest = lru_cache(maxsize=256)(self._manifest)
+        self.manifest_entry = lru_cache(maxsize=256)(self._manifest_entry)
         self.pack = lru_cache(maxsize=16)(self._pack)
         self.outline = lru_cache(maxsize=64)(self._outline)
         if migrate:
@@ -126,6 +127,9 @@ class Services:
     def _manifest(self, digest: str) -> Manifest:
         return Manifest.parse(self._manifest_file(digest), f"pack {digest[:12]}")
 
+    def _manifest_entry(self, digest: str) -> FileEntry:
+        return FileEntry(sha256=digest, size=len(self._manifest_file(digest)))
+
     def _manifest_file(self, digest: str) -> bytes:
         with self.db.read() as session:
             content = session.scalars(select(PackRow.manifest).filter_by(digest=digest)).one()
@@ -149,9 +153,7 @@ class Services:
             for path, entry in manifest.files.items()
             if path.startswith(prefixes)
         }
-        files[root / MANIFEST_PATH] = FileEntry(
-            sha256=digest, size=len(self._manifest_file(digest))
-        )
+        files[root / MANIFEST_PATH] = self.manifest_entry(digest)
         if not self.storage.folder:
             for path in find_damage(files):
                 with suppress(FileNotFoundError):  # which the next line reports

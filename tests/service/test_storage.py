@@ -169,7 +169,8 @@ def test_s3_is_read_before_a_download_is_handed_to_waitress(new_services, s3, ti
 
     with download() as reply:
         assert os.pread(handed[-1].fileno(), len(whole), 0) == whole == reply.data
-    monkeypatch.setattr(site.services.storage, "get", None)  # the copy serves from now on
+    for call in ("get", "size"):  # the copy serves from now on
+        monkeypatch.setattr(site.services.storage, call, None)
     with download(Range="bytes=100-199") as reply:
         assert reply.content_length == 100
         assert reply.data[:100] == whole[100:200]

@@ -34,7 +34,7 @@ def repo_files(
         if path.startswith("public/") or (sealed and row.released_at and path not in withheld)
     }
     key = pack_key(row.digest, MANIFEST_PATH)
-    files[MANIFEST_FILE] = RepoFile(services.storage.size(key), row.digest, key)
+    files[MANIFEST_FILE] = RepoFile(services.manifest_entry(row.digest).size, row.digest, key)
     for name in row.plots if hub_repo else ():
         with services.storage.open(plot_key(row.digest, name)) as file:
             files[f"plots/{name}"] = RepoFile.of(file.read())

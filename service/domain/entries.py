@@ -107,15 +107,6 @@ def team_page(services: Services, team_id: str, viewer: TokenRow | None) -> Team
         return page
 
 
-def entry_counts(services: Services) -> dict[str, int]:
-    """For each pack's digest, how many public scored submissions teams have made."""
-    query = select(SubmissionRow.pack_digest, func.count()).where(
-        SubmissionRow.team_id != BASELINES_TEAM, _is_shown()
-    )
-    with services.db.read() as session:
-        return dict(iter(session.execute(query.group_by(SubmissionRow.pack_digest))))
-
-
 def _is_shown() -> ColumnElement[bool]:
     return (
         (SubmissionRow.status == "scored")

@@ -1,5 +1,9 @@
 """The site in real Chromium."""
 
+import math
+import re
+from itertools import combinations
+
 import pytest
 from playwright.sync_api import expect
 
@@ -32,6 +36,8 @@ def site(tmp_path_factory, browser, grid_pack, tiny_stream):
         for pack in (grid_pack, tiny_stream):
             site.add(pack, keep=["baseline", "plots"] if pack is tiny_stream else ["baseline"])
             site.enter(pack, token, guesses(pack, 0.2), "weak-rival")
+        for n in range(8):  # for a long board
+            site.enter(grid_pack, token, guesses(grid_pack, 0.1, n), f"filler {n}")
         site.work()
         site.url = deployment.serve(max_upload_bytes=LIMIT).url
         yield site
@@ -181,6 +187,47 @@ def test_too_large_a_file_is_explained_and_the_text_is_kept(browser, site, tiny_
             expect(page.get_by_role("alert")).to_contain_text("larger than the 5,000,000 bytes")
             page.go_back()
         expect(page.get_by_label("Method")).to_have_value("Mine")
+
+
+@pytest.mark.parametrize(("scripts", "width"), [(True, 1280), (False, 1280), (True, 390)])
+def test_a_long_board_keeps_its_headings_and_ticks(browser, site, grid_pack, scripts, width):
+    size = {"width": width, "height": 500}
+    with browser.new_context(viewport=size, java_script_enabled=scripts) as context:
+        context.set_default_timeout(90_000)
+        (page := context.new_page()).goto(f"{site.url}{page_path(grid_pack)}?sort=degree.ap")
+        assert page.locator("td.sorted:visible").first.bounding_box()["x"] < width - 60
+        page.locator(".board tbody tr").nth(12).evaluate("row => row.scrollIntoView(false)")
+        expect(page.get_by_role("columnheader", name="Method")).to_be_in_viewport()
+
+        page.goto(f"{page.url}&q=filler&per_page=4")
+        next_page = page.get_by_role("button", name="Next").first
+        assert next_page.evaluate("b => [...b.form.elements].indexOf(b)") < 8  # before any row
+        ticked = []
+        for button in (next_page, page.get_by_role("button", name="Compare two").first):
+            (row := page.locator(".board tbody tr", has_text="filler").first).locator(
+                "input"
+            ).check()
+            ticked.append(row.locator(".name > a").inner_text())
+            if scripts:  # which also carry ticks through a link and the filter
+                for role, name in (("link", "AU-ROC"), ("button", "Filter")):
+                    with page.expect_navigation():
+                        page.get_by_role(role, name=name, exact=True).first.click()
+                expect(page.locator(".tick-count").first).to_have_text(f"{len(ticked)} ticked")
+            with page.expect_navigation():
+                button.click()
+        assert set(page.locator("h2 a").all_inner_texts()) == set(ticked)
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_the_colours_of_the_analysis_differ(page, grid_pack, scheme):
+    page.emulate_media(color_scheme=scheme)
+    page.goto(f"{page_path(grid_pack)}/analysis")
+    shown = page.locator(".legend svg").evaluate_all(
+        "all => all.map(x => getComputedStyle(x).color)"
+    )
+    colours = [[*map(int, re.findall(r"\d+", colour))] for colour in shown]
+    assert len(colours) == 8
+    assert min(math.dist(*pair) for pair in combinations(colours, 2)) > 50
 
 
 def test_no_page_is_wider_than_a_phone(page, site, grid_pack, tiny_stream):

@@ -9,6 +9,7 @@ from sqlalchemy import bindparam, select
 from ...infra.db.tables import PackRow
 from ...infra.services import Services
 from ..versions import find_version
+from .leaders import Leaders, read_leaders
 from .standings import Standings
 
 _REVISION = select(PackRow.revision).where(PackRow.digest == bindparam("digest"))
@@ -20,6 +21,7 @@ class StandingsCache:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._latest: dict[str, Standings] = {}
+        self._leaders: dict[str, Leaders] = {}
         self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def named(self, name: str, version: int) -> Standings:
@@ -41,6 +43,12 @@ class StandingsCache:
                 self._latest[row.ref] = known
             return known
 
+    def leaders(self, row: PackRow) -> Leaders:
+        known = self._leaders.get(row.digest)
+        if known is None or known.revision < row.revision or not _is_current(known):
+            known = self._leaders[row.digest] = read_leaders(self._services, row)
+        return known
 
-def _is_current(standings: Standings) -> bool:
-    return time.time() < standings.good_until
+
+def _is_current(known: Standings | Leaders) -> bool:
+    return time.time() < known.good_until

@@ -1,10 +1,11 @@
 """One view of a board: sorted, filtered and paged."""
 
 import math
+import unicodedata
 from typing import Any
 from urllib.parse import urlsplit
 
-from pydantic import Field, create_model, model_validator
+from pydantic import Field, create_model, field_validator, model_validator
 
 from ....errors import refuse_unknown
 from ....evaluation.regions import PARAMETER_NAMES, Region
@@ -47,6 +48,11 @@ class BoardQuery(RegionQuery):
     q: str = Field("", max_length=80, description="Only entries with this in their method or team")
     page: int = Field(1, ge=1, le=10**6)
     per_page: int = Field(50, ge=1, le=1000)
+
+    @field_validator("q")
+    @classmethod
+    def _as_names_are_kept(cls, text: str) -> str:
+        return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def is_web_link(text: str) -> bool:

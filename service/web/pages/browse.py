@@ -19,7 +19,8 @@ from ...domain.board.lookups import compare_entries, look_up
 from ...domain.board.standings import Standings
 from ...domain.croissant.document import missing_fields
 from ...domain.downloads import downloadable_tables
-from ...domain.entries import entry_counts, entry_fields, team_page
+from ...domain.entries import entry_fields, team_page
+from ...domain.pack_list import by_task, find_in, list_packs
 from ...domain.quota import daily_quota, quotas_that_applied
 from ...domain.suites.store import list_suites
 from ...domain.versions import all_versions, find_version
@@ -53,10 +54,12 @@ def _query(model: type[Query]) -> Query:
 
 @blueprint.get("/")
 def index() -> str:
-    """The list of packs"""
-    packs = [(row, services().manifest(row.digest)) for row in all_versions(services())]
+    """Suites, and packs by task. `q` searches them"""
+    search = " ".join(request.args.get("q", "").split())
+    listed = list_packs(services(), boards())
+    packs, suites = find_in(listed, list_suites(services()), search)
     return render_template(
-        "index.html", packs=packs, counts=entry_counts(services()), suites=list_suites(services())
+        "index.html", tasks=by_task(packs), suites=suites, search=search, total=len(listed)
     )
 
 
@@ -64,6 +67,7 @@ def index() -> str:
 def board(name: str, version: int) -> Response:
     """The board"""
     standings, query = standings_of(name, version), _query(BoardQuery)
+    ticks = set(request.args.getlist("entry"))
 
     def render() -> bytes:
         manifest, problem = standings.pack.manifest, None
@@ -71,6 +75,7 @@ def board(name: str, version: int) -> Response:
             listing = leaderboard(standings, query)
         except InputError as error:  # keep the filters on the page, to be corrected
             listing, problem = None, str(error)
+        everyone = standings.ranked(()) if ticks else []
         return render_template(
             "board.html",
             **pack_context(standings),
@@ -78,11 +83,14 @@ def board(name: str, version: int) -> Response:
             problem=problem,
             query=query,
             filters=query.model_dump(exclude_defaults=True, exclude={"page"}),
+            ticked=[entry for entry in everyone if entry.id in ticks],
+            most=MAX_ENTRIES,
             swept=swept(manifest),
             regions=named_regions(manifest),
         ).encode()
 
-    return Response(standings.remembered(("page", query, site_url()), render))
+    key = "page", query, site_url()
+    return Response(render() if ticks else standings.remembered(key, render))
 
 
 @blueprint.get(f"{PACK}/about")

@@ -31,6 +31,7 @@ def entry_context(entry: Submission, row: SubmissionRow, viewer: TokenRow | None
     return context | {
         **upload_context(row.pack, viewer),
         "own": True,
+        "manageable": not (entry.visibility == "withdrawn" or entry.error or context["refreshing"]),
         "here": url_for("entries.change", submission_id=row.id),
         "notes": [text for key, text in NOTES.items() if key in request.args.getlist("note")],
     }

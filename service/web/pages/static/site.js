@@ -39,12 +39,23 @@ for (const box of all(".scroll.tall")) {
   new ResizeObserver(fit).observe(box);
 }
 
-// Ticks outlast a change of page without this, and with it also one of order or region.
-for (const link of all("a.keeps-ticks")) {
-  link.addEventListener("click", () => {
-    const url = new URL(link.href);
-    url.searchParams.delete("entry");
-    for (const tick of all("input[name=entry]:checked")) url.searchParams.append("entry", tick.value);
-    link.href = url;
-  });
+// Ticks outlast a change of page without this, and with it also one of order, filter or region.
+const ticks = () => all("input[name=entry]:checked").map((tick) => tick.value);
+function withTicks(query) {
+  query.delete("entry");
+  for (const id of ticks()) query.append("entry", id);
 }
+for (const form of all("form.keeps-ticks")) form.onformdata = (event) => withTicks(event.formData);
+function showTicks() {
+  for (const link of all("a.keeps-ticks")) {
+    const url = new URL(link.href);
+    withTicks(url.searchParams);
+    link.href = url;
+  }
+  for (const note of all(".tick-count")) {
+    const [count, most] = [ticks().length, note.dataset.most];
+    const over = note.classList.toggle("over", count > most);
+    note.textContent = count ? `${count} ticked${over ? `; Analysis shows ${most}` : ""}` : `Tick up to ${most}`;
+  }
+}
+for (const event of ["change", "pageshow"]) addEventListener(event, showTicks);

@@ -41,7 +41,7 @@ def find_in(
 
     def pack_holds(pack: ListedPack) -> bool:
         refs, manifest = [row.ref for row in (pack.row, *pack.earlier)], pack.manifest
-        return holds(*refs, pack.row.suite, manifest.task_record.title, manifest.description)
+        return holds(*refs, manifest.task_record.title, manifest.description)
 
     found = [suite for suite in suites if holds(suite.name, suite.title, suite.description)]
     return list(filter(pack_holds, packs)), found

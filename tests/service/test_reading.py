@@ -77,8 +77,7 @@ def test_the_front_page_has_suites_first_and_can_be_searched(
     headings = re.findall("<h2.*?>(.*?)</h2>", site.get("/").text)
     assert headings == ["Suites", "Static link prediction", "Node classification"]
     assert list(lines(site, q=" STATIC  tiny ")) == [newer.ref, tiny.ref]
-    assert list(lines(site, q="cup")) == [tiny_nodes.ref]
-    assert "The cup" not in site.get("/", q="static").text
+    assert ["The cup" in site.get("/", q=word).text for word in ("cup", "static")] == [True, False]
     assert "No pack or suite" in text_of(page := site.get("/", q='"><b>').text)
     assert "<b>" not in page
     site.close(tiny)

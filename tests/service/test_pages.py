@@ -133,7 +133,7 @@ def test_the_static_copy_is_whole_and_holds_nothing_private(busy, packs, tmp_pat
         page = Page(path.read_text())
         assert "button" not in page.tags
         assert "kept-private" not in page.text
-        files = (path.parent / link.partition("#")[0] for link in page.links)
+        files = (path.parent / (link.partition("#")[0] or path.name) for link in page.links)
         assert [file for file in files if not file.is_file()] == []
     for pack in packs.values():
         for entry in busy.board(pack)["entries"]:

@@ -32,7 +32,7 @@ def read_leaders(services: Services, pack: PackRow) -> Leaders:
 
     def best(entries: list[SubmissionRow]) -> Leader | None:
         first = min(entries, key=lambda entry: (-score(entry), entry.created_at), default=None)
-        return first and Leader(first.id, first.method, first.shown_team, score(first))
+        return Leader(first.id, first.method, first.shown_team, score(first)) if first else None
 
     with services.db.read() as session:
         rows = board_entries(pack, listed := listed_entries(session, pack))

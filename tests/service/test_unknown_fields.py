@@ -54,3 +54,11 @@ def test_replies_from_a_newer_server_are_read(entered, tiny):
     detail["manifest"] |= {"task": "cluster", "tracks": ["new"], "protocol": "other", "format": 99}
     assert PackDetail.model_validate(detail).manifest.task == "cluster"
     assert Leaderboard.model_validate(site.board(tiny) | {"part": "third"}).part == "third"
+
+
+def test_checking_a_query_does_not_write_the_openapi_document_each_time(plain_site):
+    written, complete = [], plain_site.app.spec_callback
+    plain_site.app.spec_processor(lambda spec: written.append(spec) or complete(spec))
+    for _ in range(3):
+        assert plain_site.get("/api/v1/packs", unknown=1).status_code == 422
+    assert len(written) == 1

@@ -37,12 +37,19 @@ def refuse_unread_query() -> None:
     if request.args and request.url_rule:
         path = re.sub(r"<(?:[^>]*:)?(\w+)>", r"{\1}", request.url_rule.rule)
         method = "get" if request.method == "HEAD" else request.method.lower()
-        operation = current_app.spec["paths"].get(path, {}).get(method, {})  # type: ignore[attr-defined]
+        operation = _documented_paths().get(path, {}).get(method, {})
         if not any(p["in"] == "query" for p in operation.get("parameters", ())):
             raise InputError(
                 f"This route takes no query, but got '{next(iter(request.args))[:40]}'. "
                 "Leave it out; /docs lists what each route takes."
             )
+
+
+def _documented_paths() -> dict[str, Any]:
+    """Kept, since APIFlask writes the whole document again each time that it is asked."""
+    if "linkboard.paths" not in (kept := current_app.extensions):
+        kept["linkboard.paths"] = current_app.spec["paths"]  # type: ignore[attr-defined]
+    return kept["linkboard.paths"]
 
 
 def needs_token(

@@ -49,9 +49,15 @@ Where = Annotated[
 
 def parse_region(conditions: list[str] | None) -> dict[str, float]:
     try:
-        pairs = (condition.split("=") for condition in conditions or [])
-        return {name.strip(): float(value) for name, value in pairs}
+        texts = (condition.split("=") for condition in conditions or [])
+        pairs = {(name.strip(), float(value)): None for name, value in texts}
     except ValueError as error:
         raise InputError(
             "--where takes a parameter and a number, such as --where mean_degree=3."
         ) from error
+    if len(region := dict(pairs.keys())) < len(pairs):
+        raise InputError(
+            "--where gives one parameter two values, and a region has one for each. Keep one, or "
+            "leave that parameter out to have all its values."
+        )
+    return region

@@ -60,15 +60,25 @@ def table(
     sources = [text for text in given if _is_pack(text)]
     if not sources or len(sources) == len(given):
         raise InputError(
-            "A table needs at least one pack, as a folder or NAME@VERSION, and one prediction file."
+            "A table needs at least one pack, as a folder or NAME@VERSION, and one prediction "
+            f"file. These have no {'file' if sources else 'pack'}."
         )
+    if as_json and form and not out:
+        raise InputError("Choose one of --format and --json, or give --out for the table.")
     form = form or (_FORMATS.get(out.suffix.lower()) if out else "text")  # type: ignore[assignment]
     if form is None:
         raise InputError(
             f"{out} does not end in {', '.join(_FORMATS)}. Rename it, or give --format."
         )
-    packs = [open_pack(source, server) for source in dict.fromkeys(sources)]
-    files, columns = sort_files(packs, [t for t in given if t not in sources], split), []
+    opened = (open_pack(source, server) for source in dict.fromkeys(sources))
+    packs = [*{pack.digest: pack for pack in opened}.values()]
+    files, columns = sort_files(packs, [t for t in given if t not in sources]), []
+    read = (path for own in files.values() for paths in own.values() for path in paths)
+    if out and out.exists() and any(map(out.samefile, read)):
+        raise InputError(
+            f"{out} is among the prediction files, and the table would replace it. Choose "
+            "another --out."
+        )
     with showing_progress() as progress:
         for pack in packs:
             scope = Scope(pack, tuple(parse_region(where).items()))
@@ -126,6 +136,11 @@ def analyse(
     from ..evaluation.regions import MIN_GRAPHS, swept
     from ..evaluation.results import Scope
 
+    if out.suffix.lower().lstrip(".") in figures.MEDIA_TYPES and not out.is_dir():
+        raise InputError(
+            f"--out is the folder for the figures, and {out} looks like a file. Name a folder, "
+            "and choose their kind with --format."
+        )
     loaded = open_pack(pack, server)
     scope, manifest = Scope(loaded, tuple(parse_region(where).items())), loaded.manifest
     if not swept(manifest, scope.region) and not set(manifest.task_record.contrast) & set(
@@ -135,7 +150,7 @@ def analyse(
             f"There is nothing to draw: {loaded.ref} has no tracks to contrast, and sweeps no "
             f"parameter with {MIN_GRAPHS} graphs for each value. Use `linkboard table` instead."
         )
-    files = sort_files([loaded], given, split)
+    files = sort_files([loaded], given)
     names = [
         b.name
         for b in suited_to(manifest)
@@ -169,15 +184,18 @@ def analyse(
         path.write_bytes(figures.render(found, manifest, name, form))
     for line in merges(files):
         note(line)
+    if swept(manifest) and not found.grid:
+        note(f"There are no box plots: no parameter there has {MIN_GRAPHS} graphs for each value.")
     written = [str(path) for path in paths.values()]
     print_result({"figures": written, "analysis": found}, f"Wrote {', '.join(written)}.", as_json)
 
 
 def _is_pack(text: str) -> bool:
-    path = Path(text).expanduser()
-    return path.is_dir() or (
-        not path.exists() and "=" not in text and bool(re.search(r"@\d+(-closed)?$", text))
-    )
+    from ..packs.manifest import MANIFEST_FILE
+
+    if (path := Path(text).expanduser()).exists():
+        return (path / MANIFEST_FILE).exists() or (path / "public").is_dir()
+    return "=" not in text and bool(re.search(r"@\d+(-closed)?$", text))
 
 
 def _result(scope: "Scope", values: "np.ndarray", split: str, part: str) -> "Result":

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from numbers import Real
 
 import numpy as np
 
@@ -84,6 +85,8 @@ def graphs_in(pack: Pack, region: Region) -> np.ndarray | None:
         return None
     values = swept(pack.manifest)
     for name, value in region:
+        if not isinstance(value, Real):
+            raise InputError(f"A region gives each parameter one number, but {name} is {value!r}.")
         if value not in values.get(name, ()):
             choices = "; ".join(
                 f"{n} = {' or '.join(f'{v:g}' for v in vs)}" for n, vs in values.items()

@@ -7,7 +7,7 @@ import typer
 
 from ...errors import InputError
 from ..options import AsJson, PackName, Server, Where, parse_region
-from ..output import print_json, print_result, print_table
+from ..output import note, print_json, print_result, print_table
 from .connection import connect
 
 app = typer.Typer()
@@ -69,6 +69,8 @@ def board(
 
     client, region = connect(server), parse_region(where)
     if export:
+        if page > 1:
+            note("--page has no effect on an export, which holds the whole board.")
         text = client.export(pack, _SUFFIXES[export], region, sort=sort, has_code=has_code)
         return print_result({export: text}, text.rstrip("\n"), as_json)
     found = client.leaderboard(pack, region, sort=sort, has_code=has_code, page=page)

@@ -62,6 +62,8 @@ class Analysed(BaseModel):
 
 class Analysis(BaseModel):
     pack: str
+    split: str = "test"
+    part: str = Field("all", description="Of hidden answers: 'public' or 'private'")
     region: dict[str, float] = Field({}, description="The generator parameters that were fixed")
     entries: list[Analysed]
     left_out: list[str] = Field([], description="Each entry that was asked for in vain, and why")
@@ -87,6 +89,7 @@ def analyse(scope: Scope, chosen: Sequence[Contender], rivals: Sequence[TrackSco
         entry.label = label
     analysis = Analysis(pack=manifest.ref, region=dict(scope.region), entries=entries)
     if chosen:
+        analysis.split, analysis.part = chosen[0].result.report.split, chosen[0].result.report.part
         analysis.grid = analyse_grid(scope, [contender.result for contender in chosen])
     if set(manifest.task_record.contrast) & set(manifest.tracks):
         analysis.negatives = [_robustness(contender, rivals, manifest) for contender in chosen]

@@ -14,8 +14,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from ...errors import refuse_unknown
-from ...packs.description import headline_name
+from ...errors import InputError, refuse_unknown
+from ...packs.description import PART_NAMES, headline_name
 from ...packs.manifest import Manifest
 from ...packs.metrics import metric_title
 from ..diagnostics.style import COLOURS, new_figure
@@ -25,6 +25,7 @@ from .published import MODELS, published_for
 
 MEDIA_TYPES = {"pdf": "application/pdf", "svg": "image/svg+xml", "png": "image/png"}
 MAX_ENTRIES = 20
+_MOST_NAMED = 5
 _UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 _MARKERS = "ovsD^"
 _LAST_IN_THE_FONT = "\u052f"  # Latin, Greek and Cyrillic
@@ -37,7 +38,12 @@ def figures_of(analysis: Analysis) -> dict[str, Callable[[Analysis, Manifest], F
 
 
 def render(analysis: Analysis, manifest: Manifest, name: str, kind: str) -> bytes:
-    refuse_unknown([name], figures := figures_of(analysis), "figure")
+    if not (figures := figures_of(analysis)):
+        raise InputError(
+            f"There is nothing to draw for these entries of {manifest.ref}. "
+            + (_left_out(analysis) or "Its Analysis tab shows which figures it has.")
+        )
+    refuse_unknown([name], figures, "figure")
     refuse_unknown([kind], MEDIA_TYPES, "format")
     figure, content = figures[name](analysis, manifest), io.BytesIO()
     with rc_context({"svg.hashsalt": "linkboard"}):  # else an SVG's ids are random
@@ -176,7 +182,11 @@ def _finish(
     columns = max(
         1, int(width * 12) // (8 + max(len(str(handle.get_label())) for handle in handles))
     )
-    title = ". ".join(filter(None, [manifest.ref, region_name(manifest, analysis.region), note]))
+    answers = "validation" if analysis.split == "val" else "test"
+    answers += " split" + f", {PART_NAMES[analysis.part]}" * (analysis.part != "all")
+    region = region_name(manifest, analysis.region)
+    sentences = [f"{manifest.ref}, {answers}.", region and f"{region}.", note, _left_out(analysis)]
+    title = _drawable(" ".join(filter(None, sentences)))
     legend = figure.legend(
         handles=handles,
         loc="outside lower center",
@@ -186,11 +196,16 @@ def _finish(
         title=(title := textwrap.fill(title, int(width * 15))),
         title_fontsize=8,
     )
-    for text in legend.get_texts():
+    for text in (*legend.get_texts(), legend.get_title()):
         text.set_parse_math(False)
     lines = math.ceil(len(handles) / columns) + title.count("\n") + 1
     figure.set_size_inches(width, height + 0.2 * lines)
     return figure
+
+
+def _left_out(analysis: Analysis) -> str:
+    named, more = analysis.left_out[:_MOST_NAMED], len(analysis.left_out[_MOST_NAMED:])
+    return f"Not shown: {' '.join(named)}" * bool(named) + f" Nor are {more} more." * bool(more)
 
 
 def _drawable(name: str) -> str:

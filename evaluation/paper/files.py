@@ -1,7 +1,5 @@
 """Prediction files as a researcher has them: which pack each answers, and for which method."""
 
-import re
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,30 +9,25 @@ from ...errors import InputError
 from ...packs.pack import Pack
 from ...packs.progress import Progress
 from ...submissions.predictions import first_query_id, read_predictions
+from .method_names import methods_of
 
 Files = dict[str, dict[Pack, list[Path]]]
 """By method and then by pack. Several files for one of each are its runs."""
 
-_SUFFIX = re.compile(r"(\.(csv|tsv|txt|parquet|gz))+$", re.IGNORECASE)
-_SEED = re.compile(r"(^|[-_. ])(seed|run)[-_= ]?\d+", re.IGNORECASE)
 
-
-def sort_files(packs: Sequence[Pack], given: Sequence[str], split: str) -> Files:
+def sort_files(packs: Sequence[Pack], given: Sequence[str]) -> Files:
     """Each of `given` is a path, or METHOD=PATH. A file's query ids say which pack it answers."""
-    files: Files = defaultdict(lambda: defaultdict(list))
-    seen = set()
-    for text in given:
-        named, _, rest = ("", "", text) if Path(text).is_file() else text.rpartition("=")
-        if not (path := Path(rest).expanduser()).is_file():
-            raise InputError(
-                f"There is no file {path}. Give prediction files, as FILE or METHOD=FILE."
-            )
-        if (named, path.resolve()) in seen:
+    named, seen = [*map(_name_and_path, given)], set()
+    for name, path in named:
+        if (name, path.resolve()) in seen:
             raise InputError(f"{path} is given twice, and would count as two runs. Give it once.")
-        seen.add((named, path.resolve()))
-        pack = _pack_of(path, packs, split)
-        files[named.strip() or _method_of(path, pack)][pack].append(path)
-    return {method: dict(own) for method, own in files.items()}
+        seen.add((name, path.resolve()))
+    answered = {path: _pack_of(path, packs) for _, path in named}
+    methods = methods_of({path: answered[path] for name, path in named if not name})
+    files: Files = {}
+    for name, path in named:
+        files.setdefault(name or methods[path], {}).setdefault(answered[path], []).append(path)
+    return files
 
 
 def read_runs(pack: Pack, paths: Sequence[Path], split: str, progress: Progress) -> np.ndarray:
@@ -52,7 +45,24 @@ def merges(files: Files) -> list[str]:
     ]
 
 
-def _pack_of(path: Path, packs: Sequence[Pack], split: str) -> Pack:
+def _name_and_path(text: str) -> tuple[str, Path]:
+    """Both may hold an equals sign, so the path is the longest that exists."""
+    starts = [0, *(at + 1 for at, character in enumerate(text) if character == "=")]
+    for start in starts:
+        if (path := Path(text[start:]).expanduser()).is_file():
+            return text[:start].removesuffix("=").strip(), path
+        if text[start:] and path.is_dir():
+            raise InputError(
+                f"{path} is a folder, but not a pack. Give the prediction files in it, as "
+                f"{path / '*'}."
+            )
+    raise InputError(
+        f"There is no file {text}. Give prediction files as FILE or METHOD=FILE, and packs as "
+        "folders or NAME@VERSION."
+    )
+
+
+def _pack_of(path: Path, packs: Sequence[Pack]) -> Pack:
     if len(packs) == 1:
         return packs[0]  # validation will say what is wrong, if anything is
     query_id = first_query_id(path)
@@ -63,12 +73,3 @@ def _pack_of(path: Path, packs: Sequence[Pack], split: str) -> Pack:
             f"{', '.join(pack.ref for pack in packs)}. Name each file's pack, once."
         )
     return answered[0]
-
-
-def _method_of(path: Path, pack: Pack) -> str:
-    """`tgn-uci-seed1.csv`, `tgn/uci.csv` and `uci/tgn/seed1.csv` are all tgn."""
-    pack_name = rf"(^|[-_. ]){re.escape(pack.name)}([@_-]?v?{pack.version})?(?=$|[-_. ])"
-    for name in (_SUFFIX.sub("", path.name), *(folder.name for folder in path.resolve().parents)):
-        if method := re.sub(pack_name, "", _SEED.sub("", name), flags=re.IGNORECASE).strip("-_. "):
-            return method
-    return path.name

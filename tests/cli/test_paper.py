@@ -61,6 +61,20 @@ def test_a_method_a_metric_and_a_region_can_be_named(run, files, grid_pack):
     )
 
 
+def test_a_region_that_is_no_number_is_refused(grid_pack):
+    values = guesses(grid_pack)
+    with pytest.raises(linkboard.LinkboardError, match="one number, but beta is '3'"):
+        linkboard.compare(grid_pack, values, values, region={"beta": "3"})
+
+
+def test_a_name_and_a_path_may_hold_an_equals_sign(run, tiny, tmp_path):
+    (tmp_path / "lr=1").mkdir()
+    (tmp_path / "scores.csv").rename("lr=1/a b.csv")
+    twice = (tiny.store.public.parent, f"{tiny.store.public.parent}/")
+    found = run("table", *twice, "lr=1/a b.csv", "Mine (k=2)=lr=1/a b.csv", "--json")
+    assert [score["method"] for score in found["scores"]] == ["a b", "Mine (k=2)"]
+
+
 def test_what_makes_no_table_is_refused(run, files, tiny):
     grid, stream, other = *files[-2:], tiny.store.public.parent
     refusals = {
@@ -70,6 +84,9 @@ def test_what_makes_no_table_is_refused(run, files, tiny):
         "No file answers tiny-temporal@1": [grid, stream, files[0]],
         "those of none of the packs": [other, stream, files[0]],
         "degree.ap": [grid, files[0], "--metric", "degree.app"],
+        "weak is a folder, but not a pack": [grid, "weak"],
+        "would replace it": [grid, files[0], "--out", f"./{files[0]}"],
+        "two values": [grid, files[0], "--where", "beta=3", "--where", "beta=1.1"],
         "give --format": [grid, files[0], "--out", "t.docx"],
     }
     for said, arguments in refusals.items():
@@ -79,8 +96,10 @@ def test_what_makes_no_table_is_refused(run, files, tiny):
 def test_figures_hold_the_files_the_baselines_and_the_quoted_means(run, files, tmp_path, tiny):
     run("analyse", files[-2], *files[:4], f"_$x$={files[0]}", "--format", "svg", "--out", "figures")
     drawn = (tmp_path / "figures" / "grid-parameters.svg").read_text()
-    for text in ("twin", "weak", "_$x$", "adamic-adar", "oracle", "HGCN (quoted)", "not measured"):
+    for text in ("twin", "weak", "_$x$", "adamic-adar", "oracle", "HGCN (quoted)", "Quoted means"):
         assert text in drawn
+    assert "grid@1, test split, public part" in drawn
+    assert "a folder" in run("analyse", files[-2], files[0], "--out", "a.png", fails=True)
     found = run("analyse", files[-1], *files[4:6], "--json")
     assert (tmp_path / found["figures"][0]).read_bytes().startswith(b"%PDF")
     assert found["analysis"]["negatives"][0]["ranks"]["historical"] == 1

@@ -267,4 +267,7 @@ def test_analysis_shows_a_team_its_private_entries_and_names_what_it_leaves_out(
         figure = site.get(f"{page_path(grid_pack)}/analysis/spread.{kind}", entry=public[:2])
         assert figure.data.startswith(start)
     assert [f" m{n} " in figure.text for n in range(3)] == [True, True, False]
+    spread = f"{page_path(grid_pack)}/analysis/spread.svg"
+    assert f"Not shown: {secret}" in site.get(spread, entry=secret).text
+    assert "$^$" in site.get(spread, entry=[public[0], "$^$"]).text
     assert site.get(f"{page_path(grid_pack)}/analysis/tracks.pdf").status_code == 422

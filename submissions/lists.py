@@ -1,5 +1,6 @@
 """Predictions that list each query's best candidates, with a score for each."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -53,6 +54,11 @@ class Lists(PredictionFormat):
         if None in (found[0], found[1], found[3]):
             needed = f"{ID_COLUMN}, dst and score (and run, for several runs)"
             raise validation.wrong_columns(rows, needed)
+        if numbered := [name for name in rows.header if re.fullmatch(r"score_?\d+", name)]:
+            raise PredictionError(
+                f"{rows.label} has a column {numbered[0][:40]}, but here each run has rows of its "
+                "own. Keep one column score, and number the runs in a column run."
+            )
         *whole, score = (index for index in found if index is not None)
         runs, faults = self._collect(rows, whole, score, validation)
         missing, repeated = missing_queries(), _repeated_destinations()

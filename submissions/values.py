@@ -98,7 +98,7 @@ class Scores(PredictionFormat):
         repeated = Fault(
             "Repeated query ids",
             "Write one row for each query, and check that no spreadsheet or float32 cast rounded "
-            "the ids.",
+            f"the ids. Several runs are columns: {self.column}_1, {self.column}_2 and so on.",
         )
         for (ids, *columns), positions in batches:
             usable = np.logical_and.reduce([*map(self.usable, columns)])

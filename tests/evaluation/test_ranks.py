@@ -143,6 +143,7 @@ def test_each_fault_is_refused_with_its_rows_and_the_fix(plain, tmp_path):
         rf"Missing query ids: 1 \({first} in run 2\)": [good.assign(run=1), good[1:].assign(run=2)],
         "more than 10 different values": [good.assign(run=run) for run in range(11)],
         "needs the columns query_id, dst and score": good.drop(columns="dst"),
+        "has a column score_2": good.assign(score_2=0.5),
         "no data rows": good[:0],
     }
     for said, table in faults.items():

@@ -25,6 +25,11 @@ def test_a_misspelt_field_is_named(entered, tiny):
         assert "visiblity" in reply.json["error"]["message"]
 
 
+def test_a_field_with_two_values_is_refused(entered, tiny):
+    reply = entered[0].get(f"{api_path(tiny)}/leaderboard", q=["a", "b"])
+    assert "'q' several values" in reply.json["error"]["message"]
+
+
 def test_every_route_that_is_read_refuses_an_unknown_query(entered, tiny):
     site, token, entry = entered
     values = {"name": tiny.name, "version": 1, "submission_id": entry["id"], "kind": "csv"}

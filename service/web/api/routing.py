@@ -33,7 +33,13 @@ def api_blueprint(name: str, tag: str) -> APIBlueprint:
 
 
 def refuse_unread_query() -> None:
-    """A route with a query model refuses unknown fields by itself. One without would pass them."""
+    """A route with a query model refuses unknown fields by itself. One without would pass them.
+
+    Either would read only the first value of a field that is given twice.
+    """
+    for name, values in request.args.lists():
+        if len(set(values)) > 1:
+            raise InputError(f"The query gives '{name[:40]}' several values. Give it one.")
     if request.args and request.url_rule:
         path = re.sub(r"<(?:[^>]*:)?(\w+)>", r"{\1}", request.url_rule.rule)
         method = "get" if request.method == "HEAD" else request.method.lower()

@@ -31,14 +31,14 @@ def change_entry(
         special = {"final", "anonymous_until", "secret_link"}
         for name, value in change.model_dump(exclude_none=True, exclude=special).items():
             setattr(row, name, value)
-        if change.final is not None:
-            _pick(session, row, change.final)
         if change.anonymous_until:
             if row.anonymous_until is None and row.visibility == "public":
                 require_unfrozen(row.pack)
             row.anonymous_until = end_of_anonymity(row.pack, change.anonymous_until)
         elif change.anonymous_until == "" and row.anonymous:
             row.anonymous_until = time.time()
+        if change.final is not None:  # after the changes that make it eligible
+            _pick(session, row, change.final)
         if change.secret_link is not None:
             row.link_key = (row.link_key or new_secret()) if change.secret_link else None
 
@@ -66,8 +66,9 @@ def end_of_anonymity(pack: PackRow, day: date) -> float:
     """The start of that day, in UTC."""
     if pack.final_entries:
         raise InputError(
-            f"{pack.ref} ranks teams by name, so an entry there cannot be anonymous. Keep it "
-            "private, and share its secret link."
+            f"{pack.ref} ranks teams by name, so an entry there cannot be anonymous. A secret link "
+            "would name your team too, so for a blind review keep the entry private and quote its "
+            "scores."
         )
     if day <= datetime.fromtimestamp(time.time(), UTC).date():
         raise InputError(
@@ -102,7 +103,7 @@ def _pick(session: Session, row: SubmissionRow, final: bool) -> None:
     if row not in own or row.anonymous:
         raise Conflict(
             "A final entry must be public under the team's name, and neither rejected nor failed. "
-            "Publish this one, or pick another."
+            "Publish this one or end its anonymity, or pick another."
         )
     if len(picked := [entry.id for entry in own if entry.picked_at]) >= most:
         raise Conflict(

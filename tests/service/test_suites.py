@@ -137,6 +137,17 @@ def test_a_team_is_ranked_on_its_final_entries_alone(site, tiny):
     ]
 
 
+def test_an_anonymous_entry_from_before_teams_were_ranked_can_be_named_and_picked(plain_site, tiny):
+    site, token = plain_site, plain_site.sign_up("lab")
+    site.add(tiny)
+    entry = site.enter(tiny, token, method="Blind", anonymous_until=in_days(3).date())["id"]
+    assert "anonymous entries (1)" in site.suite([tiny], final_entries=1).text
+    assert site.change(entry, token, anonymous_until="", final=True).json["picked"]
+    table = site.get("/api/v1/suites/cup/leaderboard.tex").text
+    assert "1 & Blind & lab" in table
+    assert f"public part of the hidden answers; weight 1; digest {tiny.digest[:12]}" in table
+
+
 def test_rules_are_markdown_and_never_raw_html(plain_site, tiny):
     plain_site.add(tiny)
     rules = "# Prizes\n**Bold** <script>alert(1)</script> [x](javascript:alert(1)) ![p](http://a/b)"

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from ....evaluation.paper.csv_text import csv_text
 from ....evaluation.paper.latex import bibtex_entry, latex_table
 from ....evaluation.paper.table import Cell, Table
+from ....packs.description import PART_NAMES
 from ....submissions.suites import Suite, SuiteEntry
 
 _FIGURES = ("value", "low", "high", "rank", "method", "id")
@@ -38,20 +39,25 @@ def _csv(suite: Suite) -> str:
 def _latex(suite: Suite) -> str:
     def cells(row: SuiteEntry) -> list[Cell]:
         scores = (row.results.get(pack.ref) for pack in suite.packs)
+        methods = dict.fromkeys(result.method for result in row.results.values())  # a team's row
         texts = [
             str(row.rank or "–"),
-            row.method + "†" * row.baseline,
+            (row.method or ", ".join(methods)) + "†" * row.baseline,
             row.team,
             f"{row.mean_rank:.2f}" if row.mean_rank else "–",
             *(f"{score.value:.4f}" if score else "–" for score in scores),
         ]
         return [*map(Cell, texts)]
 
-    packs = "; ".join(
-        f"{pack.ref}: {pack.metric}, {pack.part} answers, weight {pack.weight:g}"
+    packs = " ".join(
+        f"{pack.ref}: {pack.metric}; {PART_NAMES[pack.part]}; weight {pack.weight:g}; "
+        f"digest {pack.digest[:12]}."
         for pack in suite.packs
     )
-    caption = f"{suite.title}, by mean rank. {packs}. † marks a reference baseline."
+    caption = (
+        f"{suite.title}, by mean rank. {packs} † marks a reference baseline. A row with no rank "
+        "lacks a pack, or is a baseline that takes no place."
+    )
     header = ["Rank", "Method", "Team", "Mean rank", *(pack.ref for pack in suite.packs)]
     return latex_table(Table(caption, suite.name, header, [*map(cells, _all_rows(suite))], (1, 2)))
 

@@ -2,11 +2,12 @@
 
 import time
 
-from sqlalchemy import select
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
 
 from ....errors import InputError
 from ....submissions.suites import SuiteSummary
-from ...infra.db.tables import PackRow, SuiteRow
+from ...infra.db.tables import PackRow, SubmissionRow, SuiteRow
 from ...infra.errors import Conflict, NotFound
 from ...infra.services import Services
 from ..versions import all_versions, find_ref
@@ -31,6 +32,11 @@ def save_suite(services: Services, plan: SuitePlan) -> list[str]:
         session.merge(SuiteRow(name=plan.name, plan=plan.model_dump(mode="json")))
         for pack in packs.values():
             apply_rules(session, pack, [plan, *plans.values()])
+            if pack.final_entries and (count := _anonymous_entries(session, pack)):
+                notes.append(
+                    f"{pack.ref} ranks teams by name, so its anonymous entries ({count}) are off "
+                    "the board until their teams name them. Announce that."
+                )
             if pack.ref not in plan.packs and pack.state == "upcoming":
                 notes.append(
                     f"{pack.ref} has left the suite, but will still appear at the time it had. "
@@ -68,6 +74,12 @@ def packs_named(services: Services, text: str) -> list[PackRow]:
     if packs := packs_of(services, find_suite(services, text), upcoming=True):
         return packs
     raise Conflict(f"No pack of {text} is on the server. Add them with `linkboard admin add`.")
+
+
+def _anonymous_entries(session: Session, pack: PackRow) -> int:
+    query = select(func.count()).select_from(SubmissionRow)
+    query = query.filter_by(pack_digest=pack.digest, status="scored", visibility="public")
+    return session.scalar(query.where(SubmissionRow.anonymous_until > time.time())) or 0
 
 
 def _require_unchanged_once_frozen(

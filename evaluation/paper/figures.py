@@ -146,7 +146,7 @@ def _tracks(analysis: Analysis, manifest: Manifest) -> Figure:
     scores.set_ylabel(metric_title(manifest.headline.metric))
     ranks.set_ylabel("Rank")
     ranks.invert_yaxis()
-    ranks.yaxis.set_major_locator(MaxNLocator(integer=True))
+    ranks.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     for axes in scatter:
         axes.set(xlabel="Correlation with EdgeBank", ylabel=f"Drop from {tracks[0]} to {tracks[1]}")
     return _finish(figure, analysis, manifest, "")

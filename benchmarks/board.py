@@ -19,6 +19,7 @@ from linkboard import Pack
 from linkboard.evaluation.blocks import BlockScores
 from linkboard.evaluation.scorer import score_blocks
 from linkboard.service.domain.teams import sign_up
+from linkboard.service.domain.versions import touch
 from linkboard.service.infra.db.tables import SubmissionRow
 from linkboard.service.infra.services import Services
 from linkboard.service.jobs.scoring import record_scores
@@ -80,6 +81,7 @@ def entries(services: Services, pack: Pack) -> Iterator[str]:
             session.add(row := SubmissionRow(**own, **details))
             session.flush()
             record_scores(session, row, pack, {"public": BlockScores(scores)}, "cpu")
+            touch(session, pack.digest)
         yield row.id
 
 

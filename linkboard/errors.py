@@ -96,7 +96,8 @@ def refuse_unknown(given: Iterable[str], known: Iterable[str], kind: str) -> Non
     known = list(known)
     for name in given:
         if name not in known:
-            close = difflib.get_close_matches(name.lower(), known, n=1)
+            swapped = [other for other in known if sorted(other) == sorted(name.lower())]
+            close = swapped or difflib.get_close_matches(name.lower(), known, n=1)
             hint = (
                 f"Did you mean '{close[0]}'?" if close else f"The choices are {', '.join(known)}."
             )

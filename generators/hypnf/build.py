@@ -24,7 +24,7 @@ CREDIT = (
 
 def identify(spec: Spec, version: int, seed: int | None, answers: Openness | None) -> Identity:
     """Settle a build's name, seed and secrecy, and refuse at once what cannot work."""
-    task, answers = spec.task, answers or spec.answers
+    task, answers = spec.task_record, answers or spec.answers
     chosen, openness = settle_secrecy(seed, answers, task.generated_answers, task, None)
     provenance = Provenance(
         kind="hypnf", source="HypNF", licence="cc-by-4.0", credit=CREDIT, settings=spec.settings()
@@ -43,13 +43,13 @@ def generate(
     progress: Progress = silent,
 ) -> Pack:
     identity = identify(spec, version, seed, answers)
-    spec.task.generator(spec, out, identity, threads, progress)
+    task.generator(spec, out, identity, threads, progress)
     return load(out, progress=progress)
 
 
 def draw_from(spec: Spec, seed: Seed, index: int) -> tuple[HypNFGraph, Generators]:
     # The task is part of the key: a graph shared between tasks would give away the other's answers.
-    rng = partial(seed.generator, spec.task.name, index)
+    rng = partial(seed.generator, spec.task, index)
     return draw_graph(spec.cells[index // spec.realisations], rng), rng
 
 

@@ -31,7 +31,7 @@ _PRESETS = resources.files(__package__) / "presets"
 @dataclass(frozen=True)
 class Spec:
     name: str
-    task: Task
+    task: str
     realisations: int
     shares: Shares | None
     answers: Openness | None
@@ -40,12 +40,16 @@ class Spec:
     cells: list[Parameters]
 
     @property
+    def task_record(self) -> Task:
+        return find_task(self.task)
+
+    @property
     def graphs(self) -> int:
         return len(self.cells) * self.realisations
 
     def settings(self) -> dict[str, Any]:
         shares = {"split": self.shares} if self.shares else {}
-        counts = {"task": self.task.name, "realisations": self.realisations}
+        counts = {"task": self.task, "realisations": self.realisations}
         return {**counts, **shares, "grid": self.grid}
 
     @classmethod
@@ -71,13 +75,15 @@ class Spec:
             for cell in product(*grid.values())
         ]
         description = str(document.get("description", ""))
-        spec = cls(document["name"], task, realisations, shares, answers, description, grid, cells)
+        spec = cls(
+            document["name"], task.name, realisations, shares, answers, description, grid, cells
+        )
         spec._check_task()
         spec._check_size()
         return spec
 
     def _check_task(self) -> None:
-        task = self.task
+        task = self.task_record
         labelled = task.parameters == LABELS
         if not set(task.parameters) <= set(self.grid) and not (
             labelled and "communities" in self.grid
@@ -97,8 +103,8 @@ class Spec:
 
     def _check_size(self) -> None:
         cells, first = self.cells, self.cells[0]
-        queried = sum(self.task.expected_queries(cell.nodes, cell.links) for cell in cells)
-        dense = first.nodes * first.features if self.task.streams else 0
+        queried = sum(self.task_record.expected_queries(cell.nodes, cell.links) for cell in cells)
+        dense = first.nodes * first.features if self.task_record.streams else 0
         sizes = {
             "links": (sum(c.links + c.feature_links + c.nodes for c in cells), MAX_PACK_LINKS),
             "queries in one split": (

@@ -46,7 +46,7 @@ def score(services: Services, claim: Claim, progress: Progress) -> None:
     correlation = edgebank_correlation(pack, values, "test")
     with finishing(services, claim) as session:
         row = session.get_one(SubmissionRow, row.id)
-        touch(session, row.pack_digest)  # waits for a reveal that is under way
+        touch(session, row.pack_digest)  # also waits for a reveal that is under way
         session.refresh(row.pack)
         if row.pack.closed and row.status == "scored":
             return _restore_scores(session, row, pack, scores)
@@ -67,7 +67,6 @@ def record_scores(
             row.fingerprint = _fingerprint(blocks)
         session.merge(BlocksRow(submission_id=row.id, part=part, content=blocks.to_bytes()))
     row.status, row.error, row.scored_at = "scored", None, time.time()
-    touch(session, row.pack_digest)
 
 
 def _restore_scores(

@@ -1,9 +1,11 @@
 """What a request handler needs to know: the host, the caller, and this server's address."""
 
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 
 from flask import current_app, request
 
+from ...errors import InputError
 from ...submissions.suites import Suite
 from ..domain.board.cache import StandingsCache
 from ..domain.board.standings import Standings
@@ -104,3 +106,10 @@ def require_admin() -> TokenRow:
             "This needs an admin token. The host makes one with `linkboard admin token`."
         )
     return token
+
+
+def refuse_repeats(fields: Iterable[str]) -> None:
+    """Of a field that the query gives twice, only the first value would be read."""
+    for name in fields:
+        if len(set(request.args.getlist(name))) > 1:
+            raise InputError(f"The query gives '{name[:40]}' several values. Give it one.")

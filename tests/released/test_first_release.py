@@ -14,6 +14,7 @@ import pytest
 from sqlalchemy import update
 
 import linkboard
+from linkboard.evaluation.paper.latex import latex_text
 from linkboard.service.domain.rescoring import queue_rescoring
 from linkboard.service.infra.db.tables import BlocksRow
 from linkboard.service.jobs.worker import working
@@ -163,7 +164,7 @@ def test_its_entries_stand_beside_those_that_have_hits(made, tiny, files, tmp_pa
     assert site.get(f"/submissions/{old}").status_code == 200
     table = pd.read_csv(io.StringIO(site.get(f"{api_path(tiny)}/leaderboard.csv").text))
     assert table["method"][table["random_hits@20"].isna()].tolist() == ["good"]
-    assert "-- & -- & --" in site.get(f"{api_path(tiny)}/leaderboard.tex").text
+    assert " & ".join([latex_text("–")] * 3) in site.get(f"{api_path(tiny)}/leaderboard.tex").text
     # Once closed, its damaged scores can be repaired, and it gains nothing by that.
     site.close(tiny)
     closed = site.board(tiny)

@@ -155,6 +155,7 @@ def test_a_page_explains_a_bad_request(busy, grid_pack):
     root = page_path(grid_pack)
     for url, status, text in (
         (f"{root}?beta=9", 200, "cannot be filtered to beta = 9"),
+        (f"{root}?beta=3&beta=1.1", 422, "several values"),
         (f"{root}?page=x", 422, "page: "),
         (f"{root}?utm_source=mail", 200, "adamic-adar"),
         (f"{root}/compare", 422, "exactly two"),

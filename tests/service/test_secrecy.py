@@ -29,8 +29,10 @@ def everything_served(site, pack, token, a, b):
     served = {}
     while waiting:
         # Sorting only reorders, and following it would multiply the pages by five.
-        # A figure is slow to draw, and its SVG holds all that the other two kinds do.
-        if (url := waiting.pop()) not in served and not re.search(r"sort=|/analysis/.*\.p", url):
+        # A figure is slow to draw, and the whole pack's SVG holds all that any other does.
+        if (url := waiting.pop()) not in served and not re.search(
+            r"sort=|/analysis/.*[.](p|svg.)", url
+        ):
             reply = browser.get(url, headers={"Authorization": f"Bearer {token}"})
             assert reply.status_code == 200, url
             served[url] = re.sub(rb'name="form_id" value="\w+"', b"", reply.data)  # random

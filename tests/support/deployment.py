@@ -42,7 +42,7 @@ class Server(Process):
         return self.said(self.url)
 
     def get(self, path):
-        return httpx2.get(self.url + path, timeout=60)
+        return httpx2.get(self.url + path, headers={"User-Agent": "tests"}, timeout=60)
 
     def sign_up(self, team, **options):
         client = linkboard.Client(self.url, **options)

@@ -15,7 +15,7 @@ from ...domain.build_requests import BuildRequest
 from ...domain.host_log import record_action
 from ...infra.db.tables import TokenRow
 from ...infra.errors import NotFound
-from ..context import caller, require_admin, services
+from ..context import caller, refuse_repeats, require_admin, services
 from .first_client import without_later_metrics
 
 PACK = "/packs/<name>/<int:version>"
@@ -33,13 +33,8 @@ def api_blueprint(name: str, tag: str) -> APIBlueprint:
 
 
 def refuse_unread_query() -> None:
-    """A route with a query model refuses unknown fields by itself. One without would pass them.
-
-    Either would read only the first value of a field that is given twice.
-    """
-    for name, values in request.args.lists():
-        if len(set(values)) > 1:
-            raise InputError(f"The query gives '{name[:40]}' several values. Give it one.")
+    """A route with a query model refuses unknown fields by itself. One without would pass them."""
+    refuse_repeats(request.args)
     if request.args and request.url_rule:
         path = re.sub(r"<(?:[^>]*:)?(\w+)>", r"{\1}", request.url_rule.rule)
         method = "get" if request.method == "HEAD" else request.method.lower()

@@ -27,7 +27,7 @@ from ...domain.versions import all_versions, find_version
 from ...infra.errors import NotFound
 from ...infra.storage import pack_key, plot_key
 from ..api.routing import PACK
-from ..context import boards, services, site_url, standings_of
+from ..context import boards, refuse_repeats, services, site_url, standings_of
 from .own_entries import entry_context
 from .session import signed_in
 
@@ -47,6 +47,7 @@ def pack_context(standings: Standings) -> dict[str, Any]:
 
 def _query(model: type[Query]) -> Query:
     """Unlike the API, a page overlooks what it does not know: shared links pick up trackers."""
+    refuse_repeats(model.model_fields)
     query = model.model_validate({k: v for k, v in request.args.items() if k in model.model_fields})
     g.region = dict(query.region)  # which the page's links then carry on
     return query

@@ -43,7 +43,7 @@ def generate(
     progress: Progress = silent,
 ) -> Pack:
     identity = identify(spec, version, seed, answers)
-    task.generator(spec, out, identity, threads, progress)
+    spec.task_record.generator(spec, out, identity, threads, progress)
     return load(out, progress=progress)
 
 

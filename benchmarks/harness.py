@@ -2,6 +2,7 @@
 
 import os
 import platform
+import statistics
 import subprocess
 import sys
 import time
@@ -47,6 +48,12 @@ def run_measured(command: Sequence[object]) -> tuple[float, float]:
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
     return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9
+
+
+def mean_and_spread(runs: Sequence[float]) -> str:
+    """With the standard deviation, where there are several."""
+    spread = f" ± {statistics.stdev(runs):.3f}" if len(runs) > 1 else ""
+    return f"{statistics.mean(runs):.3f}{spread}"
 
 
 def show(what: str, measured: str, target: str = "", met: bool | None = None) -> None:

@@ -16,7 +16,7 @@ from linkboard.generators.imports.options import ImportOptions
 from linkboard.generators.temporal.events import TemporalOptions
 from linkboard.packs.pack import Pack
 
-from .harness import DATA, REFERENCE, needed, show, show_table
+from .harness import DATA, REFERENCE, mean_and_spread, needed, show, show_table
 
 FILES = {"uci": "ml_uci.csv", "uslegis": "USLegis.zip", "enron": "enron.zip"}
 METHODS = ("edgebank", "edgebank-tw", "jodie", "dyrep", "tgat", "tgn", "cawn")
@@ -28,30 +28,34 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--datasets", nargs="+", choices=FILES, default=["uci", "uslegis"])
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
-    parser.add_argument("--runs", type=int, default=1)
+    parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--device", default="auto")
     options = parser.parse_args()
-    training = Training(runs=options.runs, device=options.device)
+    trainings = [Training(seed=seed, device=options.device) for seed in range(options.runs)]
     for dataset in options.datasets:
         with tempfile.TemporaryDirectory() as folder:
             paper = ImportOptions(name=dataset, temporal=TemporalOptions("paper"))
             pack, _ = import_pack(needed(DATA / FILES[dataset]), Path(folder) / "pack", paper)
-            ours = pd.DataFrame({name: measure(name, pack, training) for name in options.methods}).T
+            ours = {name: measure(name, pack, trainings) for name in options.methods}
             tracks = evaluate(pack, ends_active_now(pack)).tracks
         report(dataset, ours)
         measured = ", ".join(f"{track} {tracks[track]['auroc']:.3f}" for track in TRACKS)
         show("counting the ends that an earlier batch saw at this very time", measured)
 
 
-def measure(name: str, pack: Pack, training: Training) -> dict[str, float]:
-    training = training if BASELINES[name].neural else Training()
-    started = time.perf_counter()
-    scores = run_baseline(name, pack, training=training)
-    seconds, tracks = (time.perf_counter() - started) / training.runs, evaluate(pack, scores).tracks
-    auroc, floor = tracks["random"]["auroc"], UCI_FLOORS.get(name) if pack.name == "uci" else None
+def measure(name: str, pack: Pack, trainings: list[Training]) -> pd.DataFrame:
+    """A row for each run."""
+    rows = []
+    for training in trainings if BASELINES[name].neural else [Training()]:
+        started = time.process_time()
+        scores = run_baseline(name, pack, training=training)
+        seconds, tracks = time.process_time() - started, evaluate(pack, scores).tracks
+        rows.append({track: tracks[track]["auroc"] for track in TRACKS} | {"seconds": seconds})
+    runs, floor = pd.DataFrame(rows), UCI_FLOORS.get(name) if pack.name == "uci" else None
+    auroc, seconds = runs["random"].mean(), runs["seconds"].mean()
     target = (f"{floor} in 1,200 s", auroc >= floor and seconds <= 1200) if floor else ()
-    show(f"{name} on {pack.name}", f"{auroc:.3f} in {seconds:.0f} s a run", *target)
-    return {track: tracks[track]["auroc"] for track in TRACKS} | {"seconds": seconds}
+    show(f"{name} on {pack.name}", f"{auroc:.3f} in {seconds:.0f} CPU seconds a run", *target)
+    return runs
 
 
 def ends_active_now(pack: Pack) -> np.ndarray:
@@ -70,23 +74,24 @@ def ends_active_now(pack: Pack) -> np.ndarray:
     return np.concatenate(scores)
 
 
-def report(dataset: str, ours: pd.DataFrame) -> None:
+def report(dataset: str, ours: dict[str, pd.DataFrame]) -> None:
     neural = pd.read_csv(needed(REFERENCE / "temporal-models.csv"))
     memory = pd.read_csv(needed(REFERENCE / "edgebank.csv")).assign(source="paper")
     published = pd.concat([neural, memory]).set_index(["dataset", "model", "track", "source"])
-    known, ranks = published["auroc"].to_dict(), ours.rank(ascending=False, method="min")
+    means = pd.DataFrame({name: runs.mean() for name, runs in ours.items()}).T
+    known, ranks = published["auroc"].to_dict(), means.rank(ascending=False, method="min")
     rows = [
         [
             name,
             *(
-                f"{row[track]:.3f} #{ranks.loc[name, track]:.0f} "
+                f"{mean_and_spread(list(runs[track]))} #{ranks.loc[name, track]:.0f} "
                 f"({known[dataset, name, track, 'paper']:.3f})"
                 for track in TRACKS
             ),
             f"{tuned:.3f}" if (tuned := known.get((dataset, name, "random", "dyglib"))) else "",
-            f"{row['seconds']:.0f}",
+            f"{runs['seconds'].mean():.0f}",
         ]
-        for name, row in ours.iterrows()
+        for name, runs in ours.items()
     ]
-    show_table([dataset, *TRACKS, "DyGLib, random", "Seconds"], rows)
-    print("AU-ROC, #rank, and the published figure in brackets.\n")
+    show_table([dataset, *TRACKS, "DyGLib, random", "CPU seconds"], rows)
+    print("AU-ROC ± its standard deviation, #rank, and the published figure in brackets.\n")

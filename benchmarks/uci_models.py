@@ -15,7 +15,7 @@ from linkboard.generators.imports.options import ImportOptions
 from linkboard.generators.temporal.events import TemporalOptions
 from linkboard.packs.pack import Pack
 
-from .harness import DATA, needed, show, show_table
+from .harness import DATA, mean_and_spread, needed, show, show_table
 
 PUBLISHED = {
     "jodie": (0.8943, 0.9044),
@@ -89,8 +89,5 @@ def compare(kind: str, name: str, ours: pd.Series, counts: pd.Series) -> None:
 
 def cells(runs: pd.DataFrame) -> list[str]:
     """Each score's mean and standard deviation, and the mean time."""
-    scores = (
-        f"{own.mean():.3f}" + f" ± {own.std():.3f}" * (len(own) > 1)
-        for _, own in runs.drop(columns="CPU seconds").items()
-    )
+    scores = (mean_and_spread(list(own)) for _, own in runs.drop(columns="CPU seconds").items())
     return [*scores, f"{runs['CPU seconds'].mean():.0f}"]

@@ -21,16 +21,9 @@ class Clock(nn.Module):
         self.encoder.lin.weight.data = frequencies[:, None].clone()
         nn.init.zeros_(self.encoder.lin.bias)
 
-    def age(self, elapsed: np.ndarray) -> Tensor:
-        """Elapsed time as one number of moderate size."""
-        if self._logarithmic:
-            return self._tensor(np.log1p(elapsed / self._tick) / np.log1p(self._span / self._tick))
-        return self._tensor(elapsed / self._span)
-
     def forward(self, elapsed: np.ndarray) -> Tensor:
-        values = self.age(elapsed) if self._logarithmic else self._tensor(elapsed)
-        return self.encoder(values).view(*elapsed.shape, -1)
-
-    def _tensor(self, values: np.ndarray) -> Tensor:
+        if self._logarithmic:
+            elapsed = np.log1p(elapsed / self._tick) / np.log1p(self._span / self._tick)
         # Times are subtracted before this: float32 cannot tell Unix seconds apart.
-        return torch.from_numpy(values.astype(np.float32)).to(self.encoder.lin.weight.device)
+        values = torch.from_numpy(elapsed.astype(np.float32)).to(self.encoder.lin.weight.device)
+        return self.encoder(values).view(*elapsed.shape, -1)

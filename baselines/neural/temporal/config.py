@@ -48,7 +48,8 @@ _DYGLIB = replace(
 )
 _CONFIGS = {
     "default": {
-        # DyRep's validation score stalls for many epochs before it rises again.
+        # JODIE's and DyRep's validation scores stall for many epochs before they rise again.
+        "jodie": Config(learning_rate=0.001, epochs=50, patience=10, log_time=False),
         "dyrep": Config(learning_rate=0.001, epochs=40, patience=15),
         "tgat": Config(epochs=15, patience=3),
         "cawn": Config(neighbours=32, epochs=8, patience=2),

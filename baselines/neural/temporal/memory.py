@@ -111,11 +111,13 @@ class Jodie(MemoryModel):
     def __init__(self, timeline: Timeline, config: Config) -> None:
         super().__init__(timeline, config, nn.RNNCell)
         self.drift = nn.Linear(1, config.width)
+        self._usual, self._spread = (timeline.in_training or timeline).node_gaps
 
     def embed(self, moments: Moments) -> Tensor:
         latest = self.index.latest(moments.node, moments.known, 1).event[:, 0]
         idle = moments.time - self.timeline.time[latest]
-        return super().embed(moments) * (1 + self.drift(self.clock.age(idle)[:, None]))
+        standard = self.tensor(((idle - self._usual) / self._spread).astype(np.float32))
+        return super().embed(moments) * (1 + self.drift(standard[:, None]))
 
 
 class DyRep(MemoryModel):

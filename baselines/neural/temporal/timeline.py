@@ -89,6 +89,16 @@ class Timeline:
         gaps = np.diff(self.time[: self.trained])
         return float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0
 
+    @cached_property
+    def node_gaps(self) -> tuple[float, float]:
+        """The mean and the standard deviation of the time from a node's event to its next."""
+        ends = np.column_stack([self.src, self.dst])[: self.trained].ravel()
+        order = np.argsort(ends, kind="stable")
+        gaps = np.diff(self.time[order // 2])[np.diff(ends[order]) == 0]
+        if not len(gaps):
+            return 0.0, self.span
+        return float(gaps.mean()), float(gaps.std()) if np.ptp(gaps) else self.span
+
 
 def _step_size(history: EventHistory) -> int | None:
     """Validation's, so that a model trains on a past as stale as it will meet; None for batches."""

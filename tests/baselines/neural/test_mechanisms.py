@@ -1,5 +1,6 @@
 """Each model's defining mechanism, shown on a few events, and shown to go when it is removed."""
 
+from dataclasses import replace
 from functools import cache, partial
 from itertools import permutations
 
@@ -153,6 +154,21 @@ def random_timeline(events=120, nodes=9):
     return Timeline(src, dst, time, nodes, False, bounds, nothing, nothing[:nodes])
 
 
+def test_jodie_measures_idle_time_by_the_gaps_between_a_nodes_training_events():
+    timeline = replace(random_timeline(), bounds={"train": np.array([0, 80])})
+    times = {node: [] for node in range(9)}
+    for event in range(80):
+        for end in (timeline.src, timeline.dst):
+            times[end[event]].append(timeline.time[event])
+    gaps = np.concatenate([np.diff(own) for own in times.values()])
+    assert timeline.node_gaps == pytest.approx((gaps.mean(), gaps.std()))
+
+
+@pytest.mark.parametrize("steps", [[[(0, 1), (2, 3)]], [[(0, 1)], [(0, 1)]]])
+def test_jodie_scores_where_no_node_returns_or_all_gaps_are_equal(steps):
+    assert np.isfinite(score(Jodie, steps, (0, 1)))
+
+
 def test_dygformer_counts_each_node_in_both_sequences():
     sequences = np.random.default_rng(0).integers(5, size=(8, 6))
     sequences[::3, 4:] = -1
@@ -193,7 +209,7 @@ def test_a_memory_that_lags_is_read_as_if_it_had_just_observed(kind):
         model.reset()
         for stop in stops:
             model.observe(stop)
-        return model.embed(Moments(np.resize(nodes, len(known)), known, np.full(len(known), 999)))
+        return model.embed(Moments(np.resize(nodes, len(known)), known, np.full(len(known), 80)))
 
     lagging = embedded([2, 6], np.repeat([6, 8, 30], 9))
     prompt = [embedded(stops, np.full(9, stops[-1])) for stops in ([2, 6], [2, 6, 8], [2, 6, 30])]

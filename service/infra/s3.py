@@ -43,10 +43,6 @@ class S3Storage:
         with self._reaching(key) as path:
             return self._fs.exists(path)
 
-    def size(self, key: str) -> int:
-        with self._reaching(key) as path:
-            return self._fs.size(path)
-
     def delete(self, key: str) -> None:
         with suppress(FileNotFoundError), self._reaching(key) as path:
             self._fs.rm_file(path)

@@ -52,9 +52,6 @@ class FolderStorage:
     def exists(self, key: str) -> bool:
         return (self.folder / key).exists()
 
-    def size(self, key: str) -> int:
-        return (self.folder / key).stat().st_size
-
     def delete(self, key: str) -> None:
         (self.folder / key).unlink(missing_ok=True)
 

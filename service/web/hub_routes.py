@@ -103,8 +103,7 @@ def _content(file: RepoFile) -> IO[bytes]:
     if isinstance(file.source, bytes):
         return io.BytesIO(file.source)
     if request.method == "HEAD":
-        services().storage.size(file.source)  # raises if it is missing
-        return io.BytesIO()
+        return io.BytesIO()  # a missing file is left to the GET, whose reply can say why
     entry = FileEntry(sha256=file.sha256, size=file.size)
     return services().pack_file(file.source, entry).open("rb")
 

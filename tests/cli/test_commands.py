@@ -117,7 +117,7 @@ def test_missing_files_are_named_as_the_cause_and_adding_again_mends_them(
     monkeypatch.setenv("LINKBOARD_CACHE", str(tmp_path / "cache"))
     shutil.rmtree(plain_site.services.storage.folder / "packs")
     said = run("download", tiny.ref, "--out", "mine", fails=True)
-    assert "missing from the server's storage" in said
+    assert "missing in the server's storage" in said
     run("admin", "add", tiny.store.public.parent)
     assert "verified" in run("download", tiny.ref, "--out", "mine")
 

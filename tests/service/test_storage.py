@@ -29,8 +29,7 @@ def test_machines_with_their_own_homes_share_one_bucket(
     rejected = web.upload(tiny, token, b"not a table").json
     work(worker)
     assert web.entry(sent["id"])["report"] == linkboard.evaluate(tiny, guesses(tiny)).model_dump()
-    with pytest.raises(FileNotFoundError):
-        web.services.storage.size(f"predictions/{rejected['id']}")
+    assert not web.services.storage.exists(f"predictions/{rejected['id']}")
     assert not list(web.services.settings.home.rglob("sealed"))
     with serving(web.app) as url:
         assert linkboard.load(tiny.ref, url).digest == tiny.digest
@@ -65,7 +64,7 @@ def test_an_s3_that_is_down_is_an_outage_that_jobs_retry(new_services, s3, monke
     monkeypatch.setattr("s3fs.S3FileSystem.retries", 1)
     monkeypatch.setattr("s3fs.S3FileSystem.cachable", False)
     with pytest.raises(ConnectionError, match="file storage failed"):
-        new_services(storage_url="s3://bucket/linkboard").storage.size("key")
+        new_services(storage_url="s3://bucket/linkboard").storage.open("key")
 
 
 def refused_for_room(site, pack, token, **details):
@@ -169,8 +168,7 @@ def test_s3_is_read_before_a_download_is_handed_to_waitress(new_services, s3, ti
 
     with download() as reply:
         assert os.pread(handed[-1].fileno(), len(whole), 0) == whole == reply.data
-    for call in ("get", "size"):  # the copy serves from now on
-        monkeypatch.setattr(site.services.storage, call, None)
+    monkeypatch.setattr(site.services.storage, "get", None)  # the copy serves from now on
     with download(Range="bytes=100-199") as reply:
         assert reply.content_length == 100
         assert reply.data[:100] == whole[100:200]

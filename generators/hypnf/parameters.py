@@ -47,7 +47,7 @@ RANGES = {
     "mean_features": _MEAN,
     "classes": Range(2, 1000, whole=True),
     "alpha": Range(-(10**6), 10**6),
-    "snapshots": Range(7, 10_000, whole=True),  # with fewer, a split of 15% can be empty
+    "snapshots": Range(7, 10_000, whole=True),  # with fewer, one is far over 15% of the events
     "persistence": Range(0, 1),
     "communities": Range(2, 1000, whole=True),
     "community_spread": Range(0.01, 100),

@@ -65,6 +65,7 @@ def _draw_events(spec: Spec, identity: Identity, index: int) -> Events:
         time=graph.times,
         num_nodes=graph.num_nodes,
         directed=False,
+        snapshots=True,
         node_features=None if graph.features is None else graph.features.toarray(),
         sealed_tables=oracle_tables(graph),
     )

@@ -98,7 +98,7 @@ def _schedules(
     events: Events, options: TemporalOptions
 ) -> tuple[dict[str, Schedule], Window | None]:
     if events.parts is None:
-        val, test = split_points(events.time, options.cut_offs)
+        val, test = split_points(events.time, options.cut_offs, events.snapshots)
     else:
         val, test = given_split_points(events)
     window = window_for(options, events.time, val, test)

@@ -29,6 +29,8 @@ class Events:
     bipartite: bool = False
     dated: bool = False
     """Whether times are known to be seconds since 1970."""
+    snapshots: bool = False
+    """Whether times number the snapshots of a generated graph."""
     edge_features: np.ndarray | None = None
     node_features: np.ndarray | None = None
     tables: dict[str, dict[str, Any]] = field(default_factory=dict)

@@ -87,11 +87,19 @@ def _window_numbers(times: np.ndarray, window: Window) -> np.ndarray:
     return np.zeros(len(times)) if window == WHOLE_SPLIT else (times - times[0]) // float(window)
 
 
-def split_points(time: np.ndarray, cut_offs: tuple[float, float] | None = None) -> tuple[int, int]:
-    """Where validation and test begin: at the cut-offs, or after 70% and 85% of the times."""
+def split_points(
+    time: np.ndarray, cut_offs: tuple[float, float] | None = None, snapshots: bool = False
+) -> tuple[int, int]:
+    """Where validation and test begin: at the cut-offs, or after 70% and 85% of the times.
+
+    Times that number `snapshots` leave one to each, so that no seed's draw empties a split.
+    """
     if cut_offs:
         return _at_cut_offs(time, cut_offs)
     quantiles = time[(len(time) - 1) * np.array([70, 85]) // 100] if len(time) else [0, 0]
+    if snapshots and len(time):
+        last_val = min(quantiles[1], time[-1] - 1)
+        quantiles = [min(quantiles[0], last_val - 1), last_val]
     val, test = np.searchsorted(time, quantiles, "right").tolist()
     if not val < test < len(time):
         raise InputError(

@@ -5,9 +5,10 @@ from scipy import stats
 
 from linkboard.errors import InputError
 from linkboard.generators.audit import AuditError
+from linkboard.generators.hypnf.build import generate
 from linkboard.generators.temporal import build, negatives
 from linkboard.packs.description import pack_facts
-from tests.generators.making import answered, imported, pairs, random_events, stream_of
+from tests.generators.making import answered, imported, pairs, random_events, spec, stream_of
 
 from . import rules
 
@@ -68,6 +69,12 @@ def test_a_step_of_large_snapshots_is_said_to_be_one_timestamp(tmp_path):
     pack = stream_of(random_events(0, events=5000, nodes=80, times=20), tmp_path)
     assert "a step is one timestamp" in pack_facts(pack.manifest)["Protocol"]
     rules.check_forecast_steps(pack, "test")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_fewest_snapshots_leave_one_to_each_split_with_any_seed(seed, tmp_path):
+    pack = generate(spec("temporal", nodes=60, snapshots=7), tmp_path, seed=seed)
+    assert [set(pack.events(split)["time"]) for split in ("val", "test")] == [{5}, {6}]
 
 
 def test_draws_are_uniform_over_their_pools(tmp_path):

@@ -1,5 +1,6 @@
 """What every test shares: a sealed-off environment, the real data, and small packs."""
 
+import gc
 import os
 import subprocess
 from pathlib import Path
@@ -25,6 +26,10 @@ for name in [name for name in os.environ if name.startswith(("LINKBOARD_", "HF_T
 os.environ["LINKBOARD_CATALOGUE_URL"] = "http://127.0.0.1:9"
 HOST_PYTHON = os.environ.get("HOST_PYTHON")
 """Set when these tests run on the base install: the Python that has the extras."""
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks every module that any test imports
 
 
 def host_arguments(*arguments):

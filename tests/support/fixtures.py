@@ -1,8 +1,11 @@
 """Fixtures for the tests of the service and of the commands that talk to it."""
 
 import os
+import shutil
 
 import pytest
+
+from linkboard.service.infra.services import DATABASE_FILE
 
 from .deployment import Deployment
 from .hub import Hub, serving
@@ -68,12 +71,23 @@ def hub():
         yield stand_in
 
 
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    """A migrated SQLite file, which is quicker to copy than to make for each test."""
+    services = open_services(home=tmp_path_factory.mktemp("empty"))
+    services.db.engine.dispose()
+    return services.settings.home / DATABASE_FILE
+
+
 @pytest.fixture
-def new_services(tmp_path_factory):
+def new_services(tmp_path_factory, empty_database):
     opened = []
 
-    def create(**settings):
-        opened.append(open_services(**{"home": tmp_path_factory.mktemp("home")} | settings))
+    def create(migrate=True, **settings):
+        home = tmp_path_factory.mktemp("home")
+        if migrate and not settings.get("database_url"):
+            shutil.copy(empty_database, home)
+        opened.append(open_services(migrate, **{"home": home} | settings))
         return opened[-1]
 
     yield create

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import wraps
+from functools import cache, wraps
 from typing import Any
 
 from apiflask import APIBlueprint
@@ -46,11 +46,10 @@ def refuse_unread_query() -> None:
             )
 
 
+@cache
 def _documented_paths() -> dict[str, Any]:
     """Kept, since APIFlask writes the whole document again each time that it is asked."""
-    if "linkboard.paths" not in (kept := current_app.extensions):
-        kept["linkboard.paths"] = current_app.spec["paths"]  # type: ignore[attr-defined]
-    return kept["linkboard.paths"]
+    return current_app.spec["paths"]  # type: ignore[attr-defined]
 
 
 def needs_token(

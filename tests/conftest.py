@@ -30,6 +30,7 @@ HOST_PYTHON = os.environ.get("HOST_PYTHON")
 
 def pytest_collection_finish():
     gc.freeze()  # or each full collection walks every module that any test imports
+    gc.set_threshold(20_000)
 
 
 def host_arguments(*arguments):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from linkboard.service.web.api.routing import _documented_paths
 from linkboard.submissions.schemas import Leaderboard, PackDetail, Submission
 from tests.support.site import api_path
 
@@ -62,6 +63,7 @@ def test_replies_from_a_newer_server_are_read(entered, tiny):
 
 
 def test_checking_a_query_does_not_write_the_openapi_document_each_time(plain_site):
+    _documented_paths.cache_clear()
     written, complete = [], plain_site.app.spec_callback
     plain_site.app.spec_processor(lambda spec: written.append(spec) or complete(spec))
     for _ in range(3):

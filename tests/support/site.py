@@ -1,11 +1,13 @@
 """A whole server inside this process: Flask's test client, and jobs done on request."""
 
 import os
+import tempfile
 import time
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from unittest import mock
 
+from jinja2 import FileSystemBytecodeCache
 from sqlalchemy import delete, select, update
 
 from linkboard.packs.progress import silent
@@ -22,6 +24,9 @@ from linkboard.service.jobs.child import attempt
 from linkboard.service.web.app import create_app
 
 from .predictions import file_of, guesses
+
+_COMPILED_TEMPLATES = tempfile.TemporaryDirectory()
+"""Shared, or each test's server would compile them again."""
 
 
 def open_services(migrate=True, **settings):
@@ -92,6 +97,7 @@ def bearer(token):
 class Site:
     def __init__(self, services):
         self.services, self.app = services, create_app(services)
+        self.app.jinja_env.bytecode_cache = FileSystemBytecodeCache(_COMPILED_TEMPLATES.name)
 
     def configure(self, **settings):
         self.services.settings = self.services.settings.model_copy(update=settings)
